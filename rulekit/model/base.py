@@ -35,6 +35,7 @@ class Model(abc.ABC):
     classes: tuple[Value, ...]  # empty for regression
     features: tuple[Column, ...]
     method: str = ""  # what made the model, in a few words, such as "cart"
+    positive: Value | None = None  # the class that is the event, if one was named
 
     @property
     @abc.abstractmethod

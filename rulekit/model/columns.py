@@ -69,6 +69,8 @@ class Column:
     time_zone: str | None = None
     # The text values met in training, kept only where the model tests the column; an Enum target's labels.
     categories: tuple[str, ...] = ()
+    # Numbers or dates that stand for a missing value, such as -999. Text codes are in the tests themselves.
+    missing_codes: tuple[Value, ...] = ()
     # The text values that the rules name. `Model.inputs` fills it in, for reading files; it is never saved.
     named: tuple[str, ...] = attrs.field(default=(), eq=False, repr=False)
 

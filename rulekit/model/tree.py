@@ -84,6 +84,7 @@ class Tree(Model):
             classes=self.classes,
             features=self.features,
             method=self.method,
+            positive=self.positive,
             members=self.rule_list,
         )
 

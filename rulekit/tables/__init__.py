@@ -12,10 +12,11 @@ import attrs
 import polars as pl
 
 from rulekit.model.columns import Column
+from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars
 from rulekit.tables.options import ReadOptions
 from rulekit.tables.plans import Plan, describe, find_columns, plan_for_fit, plan_for_model
-from rulekit.tables.sources import Source, open_source, reading
+from rulekit.tables.sources import open_source
 from rulekit.tables.survey import load
 
 __all__ = [

@@ -8,10 +8,10 @@ import polars as pl
 
 from rulekit.errors import RulekitError, absent_column, listed, log, unknown
 from rulekit.model.columns import Column, Kind, kind_of
+from rulekit.tables.formats import Source
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Reading
-from rulekit.tables.sources import Source
 from rulekit.tables.survey import Survey, cells, column
 
 _TYPE_NAMES: dict[Kind, TypeName] = {

@@ -10,9 +10,9 @@ import polars as pl
 
 from rulekit.errors import RulekitError, counted
 from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, Trial
+from rulekit.tables.formats import Source
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Number, Reading, parsed, plain_number
-from rulekit.tables.sources import Source
 
 # If every value is in three or more groups, they are as likely phone numbers, ids or addresses as amounts.
 _GROUPED_CODE = r"^\s*\d{1,3}((\s\d{3}){2,}|(\.\d{3}){3})\s*$"

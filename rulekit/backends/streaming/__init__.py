@@ -18,7 +18,7 @@ from rulekit.model.base import Model
 from rulekit.model.columns import Column
 from rulekit.preparing.rows import answered
 from rulekit.tables import Data, ReadOptions, Scan, Spellings, reading, scan_columns, scan_table
-from rulekit.tables.sources import Source
+from rulekit.tables.formats import Source
 from rulekit.tables.survey import column
 
 if TYPE_CHECKING:
