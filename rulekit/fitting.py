@@ -102,7 +102,7 @@ def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
         else:
             from rulekit.preparing.training import prepare
 
-            training = prepare(table, data_options, pool)
+            training = prepare(table, data_options, pool, recipe.named_columns)
         criterion = recipe.criterion(training.target.task, data_options.target)
         judge = training.judge(criterion, pick_options(criterion.options, options), recipe.min_leaf)
         plan, leaves = recipe.plan(training.axes, judge, pool), None

@@ -59,6 +59,11 @@ class Recipe:
         return [plugin.options for plugin in (*self.criteria.values(), self.pruner) if plugin]
 
     @property
+    def named_columns(self) -> tuple[str, ...]:
+        """The features that the options steer by."""
+        return (*(self.options.monotone or ()), *([self.options.root] if self.options.root else ()))
+
+    @property
     def min_leaf(self) -> float:
         if self.options.min_leaf is not None:
             return self.options.min_leaf

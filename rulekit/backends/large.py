@@ -50,8 +50,11 @@ class HeldRows(Protocol):
     def extremes(self, names: Collection[str]) -> pl.DataFrame:
         """Two rows: the least and the greatest value of each column."""
 
-    def distinct(self, name: str, limit: int) -> pl.DataFrame:
-        """Each `value` of a column with its `rows` and `weight`. Beyond `limit`, some are left out."""
+    def distinct(self, name: str, limit: int, between: tuple[int, int] | None = None) -> pl.DataFrame:
+        """Each `value` of a column with its `rows` and `weight`. Beyond `limit`, some are left out.
+
+        With `between`, only the numbers in that closed range.
+        """
 
     def binned(self, column: Column, sample: Floats, bins: int) -> Axis:
         """The axis of a column with too many values to keep, given a sorted sample of its numbers."""

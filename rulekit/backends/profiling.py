@@ -1,5 +1,6 @@
 """Prepare a table that is not in memory: its target and axes come from a sample and a few summaries."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -19,7 +20,8 @@ from rulekit.fit_options import DataOptions
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
 from rulekit.options import pick_options
 from rulekit.preparing.amounts import statistic_columns
-from rulekit.preparing.features import candidate_columns, category_axis, report_left_out
+from rulekit.preparing.features import Screen, candidate_columns
+from rulekit.preparing.identifiers import tally_of
 from rulekit.preparing.prepared import Prepared
 from rulekit.preparing.rows import check_rows, check_target
 from rulekit.preparing.target import MAX_CLASSES, Target, class_positions, read_target
@@ -101,7 +103,10 @@ def prepare_large(
         check_rows(options.target, census.n_rows, census.n_answered, census.n_usable)
         columns = candidate_columns(table.schema, options)
         progress.info("Binning %s", counted(len(columns), "column"))
-        profile = _Profile(rows, options, columns)
+        screen = Screen(
+            columns, options, recipe.named_columns, census.n_usable, functools.partial(tally, rows)
+        )
+        profile = _Profile(rows, screen)
         target, slots = profile.target()
         training = LargeTraining(
             spellings=table.spellings,
@@ -110,6 +115,7 @@ def prepare_large(
             workers=workers,
             target=target,
             axes=profile.axes(len(target.classes)),
+            identifiers=screen.identifiers,
             table=table,
             rows=rows,
             sample=profile.sample,
@@ -118,6 +124,12 @@ def prepare_large(
         )
         training.announce()
         yield training
+
+
+def tally(rows: HeldRows, name: str, low: int, high: int) -> Floats:
+    """How many rows hold each whole number from `low` to `high`."""
+    found = rows.distinct(name, MAX_CODES, between=(low, high))
+    return tally_of(found["value"].cast(pl.Float64).to_numpy(), low, high, found["rows"].to_numpy())
 
 
 def _refuse_early(table: LargeTable, options: DataOptions, recipe: Recipe, given: Mapping[str, Any]) -> None:
@@ -158,7 +170,8 @@ def _refuse_early(table: LargeTable, options: DataOptions, recipe: Recipe, given
 class _Profile:
     """The sample settles what it can, and the table is asked the rest."""
 
-    def __init__(self, rows: HeldRows, options: DataOptions, columns: list[Column]) -> None:
+    def __init__(self, rows: HeldRows, screen: Screen) -> None:
+        options, columns, self._screen = screen.options, screen.columns, screen
         self._rows, self._options, self._columns = rows, options, columns
         self._n_rows = rows.census.n_usable
         self.sample = rows.sample(min(SAMPLE_ROWS / self._n_rows, 1))
@@ -189,17 +202,18 @@ class _Profile:
         axes = [
             self._ordered(column, resolution) if column.ordered else self._categories(column)
             for column in self._columns
+            if self._screen.admits_numbers(column, anonymous(self.sample.get_column(column.name)))
         ]
-        report_left_out([column.name for column, axis in zip(self._columns, axes, strict=True) if not axis])
+        self._screen.report()
         return Axes([axis for axis in axes if axis])
 
     def _categories(self, column: Column) -> Axis | None:
         seen = _present(self.sample, column.name)
-        hopeless = self._options.features is None and seen.n_unique() > _ALL_BUT_UNIQUE * SAMPLE_ROWS
+        hopeless = self._screen.applies_to(column) and seen.n_unique() > _ALL_BUT_UNIQUE * SAMPLE_ROWS
         if self._complete or hopeless:
-            return category_axis(column, distinct_labels(seen), len(seen), self._options)
+            return self._screen.category_axis(column, distinct_labels(seen), len(seen))
         found = self._rows.distinct(column.name, MAX_CODES + 1)
-        return category_axis(column, distinct_labels(found["value"]), int(found["rows"].sum()), self._options)
+        return self._screen.category_axis(column, distinct_labels(found["value"]), int(found["rows"].sum()))
 
     def _ordered(self, column: Column, resolution: Resolution) -> Axis:
         axis, seen = Axis(column), _present(self.sample, column.name)

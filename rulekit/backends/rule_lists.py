@@ -7,12 +7,14 @@ import attrs
 import polars as pl
 
 from rulekit.backends.large import LargeTable, check_calendar
-from rulekit.backends.profiling import needed_columns
+from rulekit.backends.profiling import needed_columns, tally
+from rulekit.engine.totals import Floats
 from rulekit.errors import counted, log
 from rulekit.evaluation import with_totals
 from rulekit.evaluation.totals import CountOptions, ErrorTotals, count_rows
 from rulekit.fit_options import DataOptions
 from rulekit.model.ruleset import RuleSet
+from rulekit.preparing.identifiers import Sample
 from rulekit.preparing.rows import check_rows
 from rulekit.recipe import Recipe
 from rulekit.rulelists.learning import learn
@@ -38,7 +40,13 @@ def learn_on_sample(
         return learn(table.as_table(frame), shared, options, recipe, given)
     log.info("Searching a sample of the %s. The rules are then counted on all.", counted(n_rows, "row"))
     scaled = attrs.evolve(options, min_support=options.min_support * share)
-    model = learn(table.as_table(frame), shared, scaled, recipe, given)
+
+    def tally_all(name: str, low: int, high: int) -> Floats:
+        with table.hold([shared.target, name], attrs.evolve(shared, weights=None)) as rows:
+            return tally(rows, name, low, high)
+
+    drawn = attrs.asdict(table.as_table(frame), recurse=False)
+    model = learn(Sample(**drawn, n_rows=n_rows, tally=tally_all), shared, scaled, recipe, given)
     totals = count_rows(model, table, CountOptions(weights=shared.weights), ReadOptions())
     model = with_totals(model, totals)
     if not isinstance(totals, ErrorTotals):

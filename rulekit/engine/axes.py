@@ -49,6 +49,8 @@ class Axis:
         tick = int(number // 1) if self.ranked is None else int(self.ranked[int(number)])
         if kind == "decimal":
             scale = self.column.scale or 0
+            if self.ranked is None and number != tick:  # between two values, so that neither can cross it
+                tick, scale = round(number * 10), scale + 1
             while scale and tick % 10 == 0:
                 tick, scale = tick // 10, scale - 1
             return Decimal(f"{tick}e-{scale}")

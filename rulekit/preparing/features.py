@@ -1,21 +1,16 @@
 """Which columns to learn from."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
+import attrs
 import polars as pl
 
 from rulekit.engine.axes import Axis
 from rulekit.engine.binning import MAX_CODES
 from rulekit.errors import RulekitError, listed, log, unknown
 from rulekit.fit_options import DataOptions
-from rulekit.model.columns import Column
-
-_PERSONAL = (
-    r"(?i)^\s*([^@\s]+@[^@\s]+\.[^@\s]+|[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})\s*$"  # e-mail, UUID
-)
-_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid|e-?mail|phone|ssn|iban))$|[a-z](Id|ID)$")
-_ID_NAME_VALUES = 100  # a `region_id` with fewer values is a category
+from rulekit.model.columns import NUMBER_KINDS, Column
+from rulekit.preparing.identifiers import Tally, is_numeric_identifier, is_prose, is_text_identifier
 
 
 def candidate_columns(schema: Mapping[str, pl.DataType], options: DataOptions) -> list[Column]:
@@ -38,35 +33,53 @@ def candidate_columns(schema: Mapping[str, pl.DataType], options: DataOptions) -
     return [Column.of(name, dtype) for name, dtype in schema.items() if name in wanted and dtype != pl.Null]
 
 
-def category_axis(column: Column, labels: pl.Series, n_present: int, options: DataOptions) -> Axis | None:
-    """The axis of a column with these distinct values, or None if it is not to be learned from.
+@attrs.define
+class Screen:
+    """Keeps identifiers and free text out of the features, and remembers which they were."""
 
-    Beyond the limit, `labels` need not be complete.
-    """
-    if column.kind == "text" and options.features is None:
-        if len(labels) > MAX_CODES or _looks_like_identifier(column.name, labels, n_present):
-            return None
-    elif len(labels) > MAX_CODES:
-        raise RulekitError(
-            f"Column {column.name!r} has more than {MAX_CODES:,} categories, which is the limit. "
-            "Group them, or leave the column out."
-        )
-    return Axis(column, labels=labels)
+    columns: list[Column]
+    options: DataOptions
+    named: Collection[str]  # by other options, which shows that the user wants them
+    n_rows: int
+    tally: Tally
+    _is_identifier: dict[str, bool] = attrs.field(factory=dict, init=False)  # of each column left out
 
+    def applies_to(self, column: Column) -> bool:
+        return self.options.features is None and column.name not in self.named
 
-def report_left_out(names: list[str]) -> None:
-    if names:
-        log.warning(
-            "Left out %s: %s like identifiers or free text. "
-            "To use such a column, name it among the features.",
-            listed(names),
-            "its values look" if len(names) == 1 else "their values look",
-        )
+    def admits_numbers(self, column: Column, seen: pl.Series) -> bool:
+        """`seen` is the column, or a sample of it."""
+        if column.kind not in NUMBER_KINDS or not self.applies_to(column):
+            return True
+        if is_numeric_identifier(column.name, seen, self.n_rows, self.tally, alone=len(self.columns) == 1):
+            self._is_identifier[column.name] = True
+        return column.name not in self._is_identifier
 
+    def category_axis(self, column: Column, labels: pl.Series, n_present: int) -> Axis | None:
+        """The axis of a column with these distinct values, or None if it is not to be learned from.
 
-def _looks_like_identifier(name: str, labels: pl.Series, n_present: int) -> bool:
-    mostly_distinct = len(labels) >= 10 and len(labels) > n_present * (0.5 if n_present >= 100 else 0.8)
-    if mostly_distinct or (len(labels) > _ID_NAME_VALUES and _ID_NAME.search(name)):
-        return True
-    some = labels.gather_every(len(labels) // 50 + 1).to_list()
-    return sum(re.match(_PERSONAL, label) is not None for label in some if len(label) < 300) * 2 > len(some)
+        Beyond the limit, `labels` need not be complete.
+        """
+        if column.kind == "text" and self.applies_to(column):
+            if len(labels) > MAX_CODES or is_text_identifier(column.name, labels, n_present):
+                self._is_identifier[column.name] = not is_prose(labels)
+                return None
+        elif len(labels) > MAX_CODES:
+            raise RulekitError(
+                f"Column {column.name!r} has more than {MAX_CODES:,} categories, which is the limit. "
+                "Group them, or leave the column out."
+            )
+        return Axis(column, labels=labels)
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if self._is_identifier.get(column.name))
+
+    def report(self) -> None:
+        if names := [column.name for column in self.columns if column.name in self._is_identifier]:
+            log.warning(
+                "Left out %s: %s like identifiers or free text. "
+                "To use such a column, name it among the features.",
+                listed(names),
+                "its values look" if len(names) == 1 else "their values look",
+            )

@@ -29,6 +29,7 @@ class Prepared(abc.ABC):
     workers: Workers
     target: Target  # off memory, its values are those of a sample
     axes: Axes
+    identifiers: tuple[str, ...]  # the columns that were left out as such; not free text
 
     @property
     @abc.abstractmethod

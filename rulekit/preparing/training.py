@@ -1,5 +1,7 @@
 """A table in memory, ready to learn from."""
 
+from collections.abc import Collection
+
 import attrs
 import numpy as np
 import polars as pl
@@ -11,9 +13,10 @@ from rulekit.engine.memory import MemoryBackend
 from rulekit.engine.totals import Floats, Mask
 from rulekit.errors import counted, progress
 from rulekit.fit_options import DataOptions
-from rulekit.model.columns import Column, anonymous
+from rulekit.model.columns import anonymous
 from rulekit.preparing.amounts import row_amounts
-from rulekit.preparing.features import candidate_columns, category_axis, report_left_out
+from rulekit.preparing.features import Screen, candidate_columns
+from rulekit.preparing.identifiers import FEWEST_VALUES, Sample, tally_of
 from rulekit.preparing.prepared import Prepared
 from rulekit.preparing.rows import answered, check_rows, check_target
 from rulekit.preparing.target import read_target
@@ -63,12 +66,19 @@ class Training(Prepared):
         )
 
 
-def prepare(table: Table, options: DataOptions, workers: Workers) -> Training:
+def prepare(table: Table, options: DataOptions, workers: Workers, named: Collection[str] = ()) -> Training:
+    """The `named` columns are features even if they look like identifiers."""
     frame, weights = usable_rows(table.frame, options)
     columns = candidate_columns(frame.schema, options)
     target = read_target(frame.get_column(options.target), options.task, frame.height)
     progress.info("Binning %s", counted(len(columns), "column"))
-    axes, codes = _bin(frame, columns, len(target.classes), options, workers)
+
+    def tally(name: str, low: int, high: int) -> Floats:
+        return tally_of(anonymous(frame.get_column(name)).cast(pl.Float64).to_numpy(), low, high)
+
+    whole = (table.n_rows, table.tally) if isinstance(table, Sample) else (frame.height, tally)
+    screen = Screen(columns, options, named, *whole)
+    axes, codes = _bin(frame, screen, len(target.classes), workers)
     training = Training(
         spellings=table.spellings,
         readings=table.readings,
@@ -76,6 +86,7 @@ def prepare(table: Table, options: DataOptions, workers: Workers) -> Training:
         workers=workers,
         target=target,
         axes=axes,
+        identifiers=screen.identifiers,
         frame=frame,
         weights=weights,
         codes=codes,
@@ -109,22 +120,25 @@ def _filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:
     return pl.DataFrame({series.name: anonymous(series).filter(mask) for series in frame})
 
 
-def _bin(
-    frame: pl.DataFrame, columns: list[Column], n_classes: int, options: DataOptions, workers: Workers
-) -> tuple[Axes, binning.Codes]:
-    n_rows = frame.height
+def _bin(frame: pl.DataFrame, screen: Screen, n_classes: int, workers: Workers) -> tuple[Axes, binning.Codes]:
+    n_rows, columns, options = frame.height, screen.columns, screen.options
     resolution = binning.Resolution.suiting(n_rows, len(columns), n_classes, options.max_bins)
     sample = binning.sample_rows(n_rows, options.seed)
+    screened = pl.Series(sample[np.diff(sample, prepend=-1) > 0]) if len(sample) < n_rows else None
     codes = np.empty((len(columns), n_rows), np.uint16)
 
     def code(index: int) -> Axis | None:
         column, series = columns[index], anonymous(frame.get_column(columns[index].name))
         if column.ordered:
-            return binning.bin_numbers(column, series, resolution, sample, codes[index])
+            axis = binning.bin_numbers(column, series, resolution, sample, codes[index])
+            if axis.width <= FEWEST_VALUES and axis.whole:
+                return axis
+            seen = series if screened is None else series.gather(screened)
+            return axis if screen.admits_numbers(column, seen) else None
         labels = binning.find_categories(series, codes[index])
-        return category_axis(column, labels, n_rows - series.null_count(), options)
+        return screen.category_axis(column, labels, n_rows - series.null_count())
 
     axes = (workers if n_rows >= _THREADED_ROWS else Workers()).map(code, range(len(columns)))
-    report_left_out([column.name for column, axis in zip(columns, axes, strict=True) if axis is None])
+    screen.report()
     kept = [index for index, axis in enumerate(axes) if axis]
     return Axes([axis for axis in axes if axis]), codes if len(kept) == len(axes) else codes[kept]

@@ -46,11 +46,12 @@ class DatabaseRows:
         found = self._engine.frame(f"SELECT {items} FROM ({self._plain}) AS r", schema)
         return pl.DataFrame({name: pl.concat([found[f"MIN {name}"], found[f"MAX {name}"]]) for name in names})
 
-    def distinct(self, name: str, limit: int) -> pl.DataFrame:
+    def distinct(self, name: str, limit: int, between: tuple[int, int] | None = None) -> pl.DataFrame:
         alias, weight = self._relation.aliases[name], f"SUM({self._weight})" if self._weight else "COUNT(*)"
+        test = f"BETWEEN {between[0]} AND {between[1]}" if between else "IS NOT NULL"
         select = (
             f"SELECT {alias}, COUNT(*) AS n, {weight} AS w FROM ({self._plain}) AS r "
-            f"WHERE {alias} IS NOT NULL GROUP BY 1 LIMIT {limit}"
+            f"WHERE {alias} {test} GROUP BY 1 LIMIT {limit}"
         )
         dtype = self._relation.columns[name].dtype
         return self._engine.frame(select, {"value": dtype, "rows": pl.Int64, "weight": pl.Float64}).sort(

@@ -72,7 +72,7 @@ class SpilledRows:
             {name: ends(pl.concat([ends(columns[name]()) for _, columns in self._chunks])) for name in names}
         )
 
-    def distinct(self, name: str, limit: int) -> pl.DataFrame:
+    def distinct(self, name: str, limit: int, between: tuple[int, int] | None = None) -> pl.DataFrame:
         found: list[pl.DataFrame] = []
         for _, columns in self._chunks:
             values, weights = columns[name](), self._weights(columns)
@@ -80,6 +80,8 @@ class SpilledRows:
             weight = pl.len().cast(pl.Float64)
             if weights is not None:
                 rows, weight = rows.with_columns(weight=weights), pl.col("weight").sum()
+            if between:
+                rows = rows.filter(pl.col("value").cast(pl.Float64).is_between(*between))
             found.append(rows.group_by("value").agg(rows=pl.len().cast(pl.Int64), weight=weight).drop_nulls())
             found = [pl.concat(found).group_by("value").sum()]
             if found[0].height >= limit:

@@ -1,0 +1,111 @@
+"""What a column's name says that it holds, and whether some text reads as people's names."""
+
+import enum
+import functools
+import re
+import unicodedata
+
+
+class Hint(enum.Enum):
+    NONE = enum.auto()
+    PERSON = enum.auto()  # a person or an account: `ssn`, `customer`, `patient_name`
+    KEY = enum.auto()  # an id of something else: `order_id`
+    SERIAL = enum.auto()  # an id, or else a count or a label: `claim_number`, `name`
+    CATEGORY = enum.auto()  # `shop`, `product_id`
+    MEASURE = enum.auto()  # `age`, `account_balance`
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PERSONS = _words("""
+    account acct applicant borrower buyer caller card cardholder client contract cust customer driver email
+    employee holder iban member msisdn mrn nino participant passport patient person phone policy
+    policyholder respondent ssn student subject subscriber surname tel telephone mobile user username
+    cliente compte conto cpf cuenta dni konto kunde kunden nachname paciente telefon telefono usuario vorname
+    apellido prenom firstname lastname fullname security 客户 用户 账户 帐户 会员 患者 员工 学生 姓名 电话
+    手机 身份证 账号 帐号 卡号 学号 工号 氏名 顧客 電話 клиент клиента телефон фио фамилия
+""")
+_NAME_PARTS = _words("first last full given family middle")
+_KEYS = _words("id uuid guid key rowid pk")
+_SERIALS = _words("""
+    no nr num number nummer numero name nom nombre code ref reference serial index idx row rownames
+    号 号码 编号 序号 番号 номер
+""")
+_CATEGORIES = _words("""
+    area branch brand category city class country county department dept diagnosis district ean group item
+    industry merchant model occupation outlet plan plz postal postcode prod product province region segment
+    shop site sku state station store type upc zip zipcode zone
+    filiale magasin produit producto produkt tienda 产品 商品 门店 店铺 城市 省份 地区 邮编
+""")
+_MEASURES = _words("""
+    age amount amt area balance cents cost count date day days depth distance dose duration epoch height hour
+    hours income km length level limit mileage minute minutes month months odometer percent period population
+    pressure price quantity qty quarter revenue salary sales score second seconds size speed spend temp
+    temperature tenure time timestamp total ts value volume week weeks weight width year years
+    alter annee ano betrag edad gewicht jahr monat montant precio preis prix
+    年龄 年份 金额 价格 收入 重量 温度 时间 日期 天数 возраст год сумма цена
+""")
+_KNOWN = _PERSONS | _KEYS | _SERIALS | _CATEGORIES | _MEASURES
+# Compounds such as customerid, Kundennummer and 客户编号 end in one of these.
+_ENDINGS = sorted(_KEYS | _SERIALS, key=lambda word: (-len(word), word))
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
+
+_GIVEN_NAMES = _words("""
+    aaron adam ahmed aisha alan alex alexander ali alice amanda amir amy ana andrea andrew angela ann anna
+    anne anthony antonio ashley barbara ben benjamin betty bob brenda brian carl carlos carmen carol carla
+    catherine charles chen chloe chris christine christopher claire cynthia dan daniel david deborah dennis
+    diana diego donald donna dorothy edward elena elizabeth ella emily emma eric erin eva eve fatima francesco
+    frank gary george giulia grace hannah hans harry heather helen henry hiroshi hugo ian isabel ivan jack
+    jacob james jan jane janet jason jean jeffrey jennifer jessica joao joe john jonathan jorge jose joseph
+    joshua juan julia julie justin karen kate kathleen kelly kenneth kevin kimberly larry laura lauren lena
+    leo liam linda lisa luca lucas lucia lucy luis lukas marco margaret maria marie mark marta martin mary
+    matthew megan mei melissa mia michael michelle miguel mohamed mohammed muhammad nancy natalia nicholas
+    nicole nina noah olga oliver olivia omar pablo pamela patricia patrick paul pedro peter pierre priya
+    rachel rahul raj rebecca richard robert ronald rosa ruth ryan sam samantha samuel sandra sara sarah scott
+    sharon sofia sophie stefan stephanie stephen steven susan thomas timothy tom tyler wei william yuki zoe
+""")
+_CHINESE_NAME = re.compile(
+    "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈姚卢"
+    "張劉陳楊黃趙吳孫][一-鿿]{1,2}"
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def hint_of(name: str) -> Hint:
+    """The last word that is known decides: `customer_age` is an age, and `store_customer_id` a customer."""
+    words = [part for word in _split(name) for part in _parted(word)]
+    ending = set()
+    while words and words[-1] in _KEYS | _SERIALS:
+        ending.add(words.pop())
+    last = words[-1] if words else ""
+    if (last in _PERSONS and (ending or len(words) == 1 or _PERSONS.issuperset(words))) or (
+        last in _NAME_PARTS and "name" in ending
+    ):
+        return Hint.PERSON
+    if last in _CATEGORIES and (ending or last not in _MEASURES):
+        return Hint.CATEGORY
+    if name == "x" or (_MEASURES.intersection(words) and (last in _MEASURES or not ending)):
+        return Hint.MEASURE
+    if ending:
+        return Hint.KEY if ending & _KEYS else Hint.SERIAL
+    return Hint.SERIAL if last in _PERSONS else Hint.NONE
+
+
+def is_personal_name(text: str) -> bool:
+    words = _split(text)
+    return bool(_CHINESE_NAME.fullmatch(text)) or (len(words) <= 4 and not _GIVEN_NAMES.isdisjoint(words))
+
+
+def _split(text: str) -> list[str]:
+    """The words, in lower case and without accents."""
+    plain = "".join(char for char in unicodedata.normalize("NFD", text) if not unicodedata.combining(char))
+    return [word.lower() for word in _WORD.findall(plain)]
+
+
+def _parted(word: str) -> tuple[str, ...]:
+    for ending in () if word in _KNOWN else _ENDINGS:
+        if word.endswith(ending) and (stem := word.removesuffix(ending)) in _KNOWN:
+            return stem, ending
+    return (word,)
