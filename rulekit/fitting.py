@@ -14,11 +14,12 @@ from rulekit.engine.growth import Growth
 from rulekit.engine.judge import blaming
 from rulekit.errors import PluginError, RulekitError, log
 from rulekit.fit_options import DataOptions, TreeOptions
+from rulekit.model.reading import FileReading
 from rulekit.model.tree import Tree
 from rulekit.options import check_names, pick_options
 from rulekit.recipe import Recipe
 from rulekit.registry import registry
-from rulekit.tables import Data, ReadOptions
+from rulekit.tables import Data, ReadOptions, remember_reading
 from rulekit.threads import workers
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def fit(data: Data, target: str, **options: Any) -> Tree:
     """
     with start_fit(data, {"target": target, **options}) as job:
         tree = job.freezer.tree(job.run(), job.recipe.method(job.growth.criterion))
+    tree = remember_reading(tree, pick_options(ReadOptions, options), job.found)
     # Pruning that kept most of the leaves would probably have kept more.
     if job.default_leaves and tree.n_rules > job.default_leaves * 3 // 4:
         log.warning(
@@ -52,6 +54,7 @@ class Fit:
     freezer: Freezer
     pruner_options: Any
     default_leaves: int | None = None  # a limit on growth that the user did not set
+    found: FileReading = attrs.Factory(FileReading)
 
     def run(self) -> DraftNode:
         """Grow, prune and finish the tree."""
@@ -110,4 +113,4 @@ def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
             leaves = training.default_leaves(pruned=recipe.pruner is not None)
             plan = attrs.evolve(plan, max_leaves=leaves)
         growth = Growth(training.backend(judge), plan)
-        yield Fit(recipe, growth, training.freezer(judge), pruner_options, leaves)
+        yield Fit(recipe, growth, training.freezer(judge), pruner_options, leaves, table.found)

@@ -59,7 +59,7 @@ def locate(
     elif source.table or source.query:
         raise RulekitError("`table` and `query` go with a database URL. Give one as the data, or drop them.")
     if isinstance(data, SqlTable):
-        with data.opened() as table:
+        with data.opened(reading) as table:
             yield table.load(needed) if source.stream is False else table
     elif source.stream or (source.stream is None and is_lazy(data)):
         opened = source_of(data, reading, features)

@@ -11,6 +11,7 @@ import attrs
 import polars as pl
 
 from rulekit.model.columns import Column, anonymous, beyond_calendar, kind_of
+from rulekit.model.reading import FileReading
 from rulekit.tables import Spellings, Table
 from rulekit.tables.plans import describe
 
@@ -75,6 +76,10 @@ class LargeTable(abc.ABC):
     def readings(self) -> Mapping[str, str]:
         return {name: describe(dtype) for name, dtype in self.schema.items()}
 
+    @property
+    def found(self) -> FileReading:
+        return FileReading()
+
     @abc.abstractmethod
     def count(self) -> int:
         """The number of rows."""
@@ -99,7 +104,7 @@ class LargeTable(abc.ABC):
         """The columns that were not drawn stay, empty, so that options may still name them."""
         blank = pl.Series(dtype=pl.Null).extend_constant(None, drawn.height)
         frame = pl.DataFrame({**dict.fromkeys(self.schema, blank), **drawn.to_dict()})
-        return Table(frame, self.spellings, self.readings)
+        return Table(frame, self.spellings, self.readings, self.found)
 
     @abc.abstractmethod
     def draw(self, names: list[str], share: float, seed: int, target: str | None = None) -> pl.DataFrame:

@@ -62,7 +62,7 @@ def share(part: Floats, whole: Floats) -> Floats:
 def count_rows(
     model: Model, data: Data, options: CountOptions, reading: ReadOptions
 ) -> ClassTotals | ErrorTotals:
-    name = options.target or model.target.name
+    name, reading = options.target or model.target.name, reading.for_model(model)
     target = attrs.evolve(model.target, name=name) if model.classes else Column(name, "Float64")
     if target.kind == "text":  # never an Enum, since new data may hold new classes
         target = Column(name, "String", categories=tuple(map(str, model.classes)))

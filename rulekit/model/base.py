@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rulekit.errors import RulekitError
 from rulekit.model.columns import Column, Value, anonymous
+from rulekit.model.reading import FileReading
 from rulekit.model.rule import Outcome, Rule
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Model(abc.ABC):
     features: tuple[Column, ...]
     method: str = ""  # what made the model, in a few words, such as "cart"
     positive: Value | None = None  # the class that is the event, if one was named
+    reading: FileReading = attrs.field(default=FileReading(), eq=False)  # for files of new data
 
     @property
     @abc.abstractmethod
@@ -176,13 +178,14 @@ class Model(abc.ABC):
         return notebook_html(self)
 
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
-        if isinstance(data, pl.DataFrame) and not options:
+        if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes
             return data
         from rulekit.options import build_options
         from rulekit.tables import ReadOptions, read_columns
 
         names = [column.name for column in self.features]
-        return read_columns(data, self.inputs.values(), build_options(ReadOptions, options), names)
+        reading = build_options(ReadOptions, options).for_model(self)
+        return read_columns(data, self.inputs.values(), reading, names)
 
     @functools.cached_property
     def _positions(self) -> Callable[[pl.DataFrame], NDArray[np.uint32]]:
@@ -217,6 +220,13 @@ class Model(abc.ABC):
             raise ValueError("a feature or a class is listed twice")
         if not self.target.holds_all(self.classes):
             raise ValueError(f"a class is not a value of {self.target.name!r}")
+        if self.positive is not None and not (
+            self.target.holds(self.positive) and self.positive in self.classes
+        ):
+            raise ValueError(f"the positive class is not a class of {self.target.name!r}")
+        for column in self.features:
+            if column.missing_codes and not (column.ordered and column.holds_all(column.missing_codes)):
+                raise ValueError(f"a missing code of {column.name!r} is not a number or date of its type")
         for name, values in self._tested_values().items():
             if name not in columns:
                 raise ValueError(f"{name!r} is tested but is not a feature")

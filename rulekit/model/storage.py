@@ -20,7 +20,7 @@ from rulekit.model.splits import CategorySplit, MissingSplit, Split, ThresholdSp
 from rulekit.model.tree import Tree
 
 FORMAT = "rulekit-model"
-VERSION = 1
+VERSION = 2  # 1 had no reading, missing codes or positive class
 
 # These tags, and the field names of the classes, are the file format.
 _MODELS: dict[str, type] = {"tree": Tree, "rules": RuleSet}
@@ -84,8 +84,9 @@ def _converter() -> cattrs.Converter:
     converter = cattrs.Converter(detailed_validation=False, omit_if_default=True)
     for plain in (str, int, bool, float):
         converter.register_structure_hook(plain, _exactly)
-    converter.register_unstructure_hook(Value, _spell_value)
-    converter.register_structure_hook(Value, _read_value)
+    for union in (Value, Value | None):
+        converter.register_unstructure_hook(union, _spell_value)
+        converter.register_structure_hook(union, _read_value)
     for union, classes in (
         (Condition, _CONDITIONS),
         (Split, _SPLITS),

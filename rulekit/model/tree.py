@@ -85,6 +85,7 @@ class Tree(Model):
             features=self.features,
             method=self.method,
             positive=self.positive,
+            reading=self.reading,
             members=self.rule_list,
         )
 

@@ -61,6 +61,13 @@ class Values:
             return found
         return found | missing if condition.missing else found & ~missing
 
+    def without(self, codes: tuple[Value, ...]) -> "Values":
+        """With these constants as missing values."""
+        found = np.isin(self.array, self._members(codes))
+        if self.array.dtype.kind == "f":
+            return attrs.evolve(self, array=np.where(found, np.nan, self.array))
+        return attrs.evolve(self, nulls=found if self.nulls is None else found | self.nulls)
+
     def position(self, value: Value) -> Any:
         """Where a constant lies among the numbers of `array`."""
         if self.codes is not None:
@@ -100,6 +107,10 @@ class Reader:
             self._codes = {value: code for code, value in enumerate(constants)}
 
     def read(self, series: pl.Series) -> Values:
+        values = self._values(series)
+        return values.without(self._column.missing_codes) if self._column.missing_codes else values
+
+    def _values(self, series: pl.Series) -> Values:
         column, dtype = self._column, series.dtype
         if isinstance(dtype, pl.Float64) and self._takes_floats:
             return Values(series.to_numpy())

@@ -39,6 +39,7 @@ class Newer:
 
 
 def read_newer(model: Model, data: Data, counting: CountOptions, reading: ReadOptions) -> Newer:
+    reading = reading.for_model(model)
     source = source_of(data, reading, [feature.name for feature in model.features])
     target, columns = counting.target or model.target.name, dict(model.inputs)
     if counting.weights:

@@ -12,7 +12,7 @@ from rulekit.options import check_names, pick_options
 from rulekit.recipe import Recipe
 from rulekit.registry import registry
 from rulekit.rulelists.options import RuleOptions
-from rulekit.tables import Data, ReadOptions
+from rulekit.tables import Data, ReadOptions, remember_reading
 
 
 def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
@@ -41,6 +41,7 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
             model = learn_on_sample(table, shared, own, recipe, options)
         else:
             model = learn(table, shared, own, recipe, options)
+        model = remember_reading(model, where[1], table.found)
     if own.for_class is None:
         advise(model)
     elif model.n_rules == 1:

@@ -10,11 +10,13 @@ from rulekit.model.columns import Column, Value
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.ruleset import RuleSet
 from rulekit.ruletext.coverage import Coverage
+from rulekit.ruletext.reading import declared_reading
 from rulekit.ruletext.spelling import describe_all, spell_name, spell_value
 from rulekit.ruletext.statistics import checksums, claimed_outcome
 from rulekit.ruletext.syntax import Document, read_document
 from rulekit.ruletext.tokens import Token
 from rulekit.ruletext.types import declared_column, inferred_column, read_condition, read_label, read_value
+from rulekit.tables.codes import with_codes
 
 _MOST_RULES_CHECKED = 1000  # for those that can never fire: each is compared with all above it
 
@@ -45,7 +47,8 @@ def parse_rules(text: str) -> RuleSet:
 def _claimed(document: Document) -> RuleSet:
     """The rules with the statistics that are written beside them, true or not."""
     target, declared, classes = _target(document)
-    columns = _columns(document)
+    reading = declared_reading(document.reading)
+    columns = {name: with_codes(column, reading) for name, column in _columns(document).items()}
     rules = []
     for rule_id, written in zip(_ids(document), document.rules, strict=True):
         prediction = read_value(written.prediction, target if classes else Column(target.name, "Float64"))
@@ -56,8 +59,22 @@ def _claimed(document: Document) -> RuleSet:
         rules.append(Rule(rule_id, conditions, outcome))
     features = tuple(columns.values())
     return RuleSet(
-        target=target, classes=classes, features=features, members=tuple(rules), method="rule text"
+        target=target,
+        classes=classes,
+        features=features,
+        members=tuple(rules),
+        method="rule text",
+        positive=_positive(document.positive, target, classes),
+        reading=reading,
     )
+
+
+def _positive(token: Token | None, target: Column, classes: tuple[Value, ...]) -> Value | None:
+    if token is None:
+        return None
+    if (label := read_value(token, target)) not in classes:
+        raise token.error(f"{token.shown} is not one of the classes. Name one of them after POSITIVE.")
+    return label
 
 
 def _target(document: Document) -> tuple[Column, tuple[Value, ...], tuple[Value, ...]]:
@@ -66,6 +83,8 @@ def _target(document: Document) -> tuple[Column, tuple[Value, ...], tuple[Value,
     names = [rule.target for rule in document.rules if rule.target]
     if document.target:
         target = declared_column(document.target)
+        if document.target.missing_codes:
+            raise document.target.name.error("the target takes no MISSING. Write READ missing = (...).")
         regression = target.kind in ("float", "integer", "decimal") and not document.classes
     else:
         name = names[0] if names else attrs.evolve(predictions[0], text="prediction")
@@ -89,7 +108,11 @@ def _columns(document: Document) -> dict[str, Column]:
     for declaration in document.columns:
         if declaration.name.text in declared:
             raise declaration.name.error(f"{declaration.name.shown} is declared twice. Remove one.")
-        declared[declaration.name.text] = declared_column(declaration)
+        column = declared_column(declaration)
+        if declaration.missing_codes and not column.ordered:
+            raise declaration.name.error("only numbers and dates take MISSING. Name such text in the tests.")
+        codes = sorted({read_value(token, column) for token in declaration.missing_codes})
+        declared[column.name] = attrs.evolve(column, missing_codes=tuple(codes))
     undeclared: dict[str, tuple[Token, list[Token]]] = {}
     for test in (test for rule in document.rules for test in rule.tests if test.name.text not in declared):
         undeclared.setdefault(test.name.text, (test.name, []))[1].extend(test.values)

@@ -7,6 +7,8 @@ import attrs
 from rulekit.model.base import Model
 from rulekit.model.columns import Column
 from rulekit.model.conditions import IsMissing
+from rulekit.model.reading import FileReading
+from rulekit.ruletext.reading import spell_reading
 from rulekit.ruletext.spelling import (
     describe_all,
     other_categories,
@@ -16,6 +18,7 @@ from rulekit.ruletext.spelling import (
     spell_value,
 )
 from rulekit.ruletext.statistics import UNCOUNTED, checksums, spell_statistics
+from rulekit.tables.codes import missing_codes
 from rulekit.tables.labels import known_labels
 
 _WIDTH = 90
@@ -36,10 +39,12 @@ class Listing:
     target: str
     target_type: str
     classes: str  # empty for regression
+    positive: str  # empty if no class is the event
     rules: list[RuleLine]
     marks_missing: bool
     marks_unseen: bool
     columns: list[str]  # lines of declarations
+    reading: list[str]  # lines of settings
     checksums: list[str]  # lines
 
 
@@ -64,16 +69,19 @@ def listing(model: Model) -> Listing:
     }
     sums = list(checksums(model))
     declarations = (
-        f"{spell_name(name)} {_type(column, name in with_categories)}" for name, column in inputs.items()
+        f"{spell_name(name)} {_type(column, name in with_categories)}{_codes(column, model.reading)}"
+        for name, column in inputs.items()
     )
     return Listing(
         target=spell_name(model.target.name),
         target_type=_type(model.target, False),
         classes=spell_list(model.classes) if model.classes else "",
+        positive="" if model.positive is None else spell_value(model.positive),
         rules=rules,
         marks_missing=marks and missing > 0,
         marks_unseen=marks and bool(unseen),
         columns=_lines(declarations, ", "),
+        reading=_lines(spell_reading(model.reading), ", "),
         checksums=_lines(sums, " ") if set(sums) != {UNCOUNTED} else [],
     )
 
@@ -86,6 +94,12 @@ def _misread_without_categories(column: Column) -> bool:
 def _type(column: Column, with_categories: bool) -> str:
     listed = column.categories and (with_categories or column.type == "Enum")
     return spell_type(column) + (spell_list(column.categories) if listed else "")
+
+
+def _codes(column: Column, reading: FileReading) -> str:
+    """Those that the READ line does not give already."""
+    own = sorted(set(column.missing_codes) - set(missing_codes(column, reading)))
+    return f" MISSING {spell_list(own)}" if own else ""
 
 
 def _lines(items: Iterable[str], separator: str) -> list[str]:

@@ -54,7 +54,7 @@ def checksums(model: Model) -> Iterator[str]:
     tests = hashlib.sha256(spell_value(model.target.name).encode())
     for rule in model.rule_list:
         spelt = (
-            (describe(test, bare[test.column]), spell_type(model.inputs[test.column]))
+            (describe(test, bare[test.column]), _type_and_codes(model.inputs[test.column]))
             for test in rule.conditions
         )
         tests.update(ascii(sorted(spelt)).encode())
@@ -71,6 +71,10 @@ def checksums(model: Model) -> Iterator[str]:
         ]
         digest.update(ascii(facts).encode())
         yield base64.b32encode(digest.digest())[:4].decode().lower()
+
+
+def _type_and_codes(column: Column) -> str:
+    return " ".join([spell_type(column), *map(spell_value, sorted(column.missing_codes))])
 
 
 def _by_class(outcome: Outcome, classes: tuple[Value, ...]) -> dict[Value, float]:

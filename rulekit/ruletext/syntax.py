@@ -49,6 +49,13 @@ class Declaration:
     name: Token
     type: Token
     arguments: list[Token]
+    missing_codes: list[Token]
+
+
+@attrs.frozen
+class Setting:
+    name: Token
+    values: list[Token]
 
 
 @attrs.define
@@ -57,6 +64,8 @@ class Document:
     columns: list[Declaration] = attrs.Factory(list)
     target: Declaration | None = None
     classes: list[Token] = attrs.Factory(list)
+    positive: Token | None = None
+    reading: list[Setting] = attrs.Factory(list)
     checksums: list[str] = attrs.Factory(list)
 
 
@@ -72,6 +81,11 @@ def read_document(text: str) -> Document:
                 raise start.error("the target is declared twice. Remove one.")
             document.target = _declaration(tokens)
             document.classes = _list(tokens) if tokens.accept("CLASSES") else []
+            document.positive = _value(tokens) if tokens.accept("POSITIVE") else None
+        elif tokens.accept("READ"):
+            document.reading.append(_setting(tokens))
+            while tokens.accept(","):
+                document.reading.append(_setting(tokens))
         elif tokens.accept("CHECKSUMS"):
             document.checksums += tokens.take("checksums in quotes", "quoted").text.split()
         else:
@@ -83,7 +97,14 @@ def read_document(text: str) -> Document:
 
 def _declaration(tokens: Tokens) -> Declaration:
     name, kind = _name(tokens), tokens.take("a type, such as Float64 or String", "word")
-    return Declaration(name, kind, _list(tokens) if tokens.peek().key == "(" else [])
+    arguments = _list(tokens) if tokens.peek().key == "(" else []
+    return Declaration(name, kind, arguments, _list(tokens) if tokens.accept("MISSING") else [])
+
+
+def _setting(tokens: Tokens) -> Setting:
+    name = tokens.take("a reading option, such as decimal", "word", "keyword")
+    tokens.expect("=")
+    return Setting(name, _list(tokens) if tokens.peek().key == "(" else [_value(tokens)])
 
 
 def _rule(tokens: Tokens) -> WrittenRule:

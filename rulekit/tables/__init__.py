@@ -6,16 +6,19 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import polars as pl
 
 from rulekit.model.columns import Column
+from rulekit.model.reading import FileReading
+from rulekit.tables.codes import blanks, words_met
 from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars
 from rulekit.tables.options import ReadOptions
 from rulekit.tables.plans import Plan, describe, find_columns, plan_for_fit, plan_for_model
+from rulekit.tables.remembering import remember_reading
 from rulekit.tables.sources import open_source
 from rulekit.tables.survey import load
 
@@ -27,6 +30,7 @@ __all__ = [
     "read_columns",
     "read_table",
     "reading",
+    "remember_reading",
     "scan_columns",
     "scan_table",
     "source_of",
@@ -34,6 +38,7 @@ __all__ = [
 
 # A Polars frame or LazyFrame, a pandas frame, an Arrow table, a path, a glob, or "-" for standard input.
 Data = Any
+Rows = TypeVar("Rows", pl.DataFrame, pl.LazyFrame)
 # By column, then by the spelling kept: every spelling that was read as that value.
 Spellings = Mapping[str, Mapping[str, tuple[str, ...]]]
 
@@ -43,6 +48,7 @@ class Table:
     frame: pl.DataFrame
     spellings: Spellings = attrs.Factory(dict)
     readings: Mapping[str, str] = attrs.Factory(dict)  # how each column of a file was read, in a few words
+    found: FileReading = attrs.Factory(FileReading)  # what the file showed of how to read it
 
 
 @attrs.frozen(eq=False)
@@ -53,6 +59,7 @@ class Scan:
     spellings: Spellings
     readings: Mapping[str, str]
     label: str
+    found: FileReading
 
 
 def _every(_name: str) -> bool:
@@ -65,15 +72,20 @@ def read_table(
     """Read data to learn from. A column that is not `needed` never stops the reading: it is left as text."""
     if isinstance(data, Table):
         return data
-    if not _is_lazy(data):
-        return Table(as_polars(data))
     options = options or ReadOptions()
+    if not _is_lazy(data):
+        frame = as_polars(data)
+        options.check_columns(frame.columns)
+        if not options.missing:
+            return Table(frame)
+        return Table(_without_codes(frame, options), words_met(frame.lazy(), options.over(FileReading())))
     source = source_of(data, options)
     with reading(source.label):
         fixed = {*source.nameless, *(options.types or ())}
         frame = load(source, options, set(source.rows.collect_schema()) - fixed)
         plan = _plan(source, frame, options, needed)
-        return Table(frame.select(plan.columns) if source.written else frame, plan.spellings, plan.readings)
+        frame = _without_codes(frame.select(plan.columns) if source.written else frame, options, plan.found)
+        return Table(frame, plan.spellings, plan.readings, plan.found)
 
 
 def scan_table(
@@ -84,9 +96,8 @@ def scan_table(
     with reading(source.label):
         plan = _plan(source, source.rows, options, needed)
     rows = source.rows.select(plan.columns) if source.written else source.rows
-    return Scan(
-        rows, data.spellings if isinstance(data, Table) else plan.spellings, plan.readings, source.label
-    )
+    spellings = data.spellings if isinstance(data, Table) else plan.spellings
+    return Scan(_without_codes(rows, options, plan.found), spellings, plan.readings, source.label, plan.found)
 
 
 def read_columns(
@@ -98,7 +109,7 @@ def read_columns(
     """
     by_name = {wanted.name: wanted for wanted in columns}
     if not _is_lazy(data):
-        return data.frame if isinstance(data, Table) else as_polars(data, by_name)
+        return _without_codes(data.frame if isinstance(data, Table) else as_polars(data, by_name), options)
     source = source_of(data, options, {*features, *by_name})
     with reading(source.label):
         if not by_name:
@@ -107,7 +118,7 @@ def read_columns(
         options = options or ReadOptions()
         numeric = [name for name, wanted in found.items() if wanted.type == "Float64"]
         frame = load(source, options, numeric, found)
-        return frame.select(plan_for_model(source, frame, found, options))
+        return _without_codes(frame.select(plan_for_model(source, frame, found, options)), options)
 
 
 def scan_columns(
@@ -123,7 +134,7 @@ def scan_columns(
     with reading(source.label):
         found = {name: by_name[wanted] for wanted, name in find_columns(source, by_name).items()}
         plan = [*plan_for_model(source, source.rows, found, options or ReadOptions()), *extra]
-    return source.rows.select(plan) if plan else source.rows
+    return _without_codes(source.rows.select(plan), options, names=by_name) if plan else source.rows
 
 
 def source_of(data: Data, options: ReadOptions | None = None, features: Collection[str] = ()) -> Source:
@@ -146,6 +157,22 @@ def _plan(
     options: ReadOptions | None,
     needed: Callable[[str], bool],
 ) -> Plan:
+    options, schema = options or ReadOptions(), rows.collect_schema()
+    options.check_columns(schema)
     if source.written:
-        return plan_for_fit(source, rows, options or ReadOptions(), needed)
-    return Plan([], {}, {name: describe(dtype) for name, dtype in rows.collect_schema().items()})
+        return plan_for_fit(source, rows, options, needed)
+    spellings = words_met(rows.lazy(), options.over(FileReading())) if options.missing else {}
+    return Plan([], spellings, {name: describe(dtype) for name, dtype in schema.items()})
+
+
+def _without_codes(
+    rows: Rows,
+    options: ReadOptions | None,
+    found: FileReading | None = None,
+    names: Collection[str] | None = None,
+) -> Rows:
+    """By value, so that the code -999 also covers -999.0 in a file."""
+    if not (options and options.missing):
+        return rows
+    schema = {name: dtype for name, dtype in rows.collect_schema().items() if names is None or name in names}
+    return rows.with_columns(blanks(schema, options.over(found or options.learned)))

@@ -78,7 +78,7 @@ class Evidence:
     def consider(self, values: Iterable[str | None]) -> None:
         """Add to the evidence, and choose again."""
         known = set(self.samples)
-        new = [value for value in present(values, self.options.missing) if value not in known]
+        new = [value for value in present(values, self.options.missing_in(self.name)) if value not in known]
         for digits in (True, False):
             kind = (value for value in new if bool(_DIGIT.search(value)) == digits)
             self.samples += itertools.islice(kind, SAMPLE_VALUES)
@@ -148,7 +148,7 @@ class Evidence:
                 yield numbers(self.values, mark, self.padded)
         if required in (None, "date"):
             orders = [options.date_order] if options.date_order else ["dmy", "mdy"]
-            yield from filter(None, (dates(self.values, order) for order in orders))
+            yield from filter(None, (dates(self.values, order, options.first_year) for order in orders))
 
 
 def _best_of(family: list[Reading], values: pl.Series) -> tuple[Reading, pl.Series]:

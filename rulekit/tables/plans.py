@@ -8,6 +8,7 @@ import polars as pl
 
 from rulekit.errors import RulekitError, absent_column, listed, log, unknown
 from rulekit.model.columns import Column, Kind, kind_of
+from rulekit.model.reading import FileReading
 from rulekit.tables.formats import Source
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
@@ -34,6 +35,7 @@ class Plan:
     columns: list[pl.Expr | pl.Series]
     spellings: Mapping[str, Mapping[str, tuple[str, ...]]]
     readings: Mapping[str, str]
+    found: FileReading = attrs.Factory(FileReading)
 
 
 def plan_for_fit(
@@ -64,7 +66,10 @@ def plan_for_fit(
         elif name not in unnamed:
             columns.append(column(name))
             words[name] = describe(dtype)
-    return Plan(columns, {name: found for name in labels if (found := labels[name].spellings)}, words)
+    spellings = {name: found for name in labels if (found := labels[name].spellings)}
+    n_columns = len(schema) if options.header_row == 0 else None
+    conventions = survey.conventions({name: reading for name, reading in readings.items() if needed(name)})
+    return Plan(columns, spellings, words, FileReading(n_columns=n_columns, **conventions))
 
 
 def describe(dtype: pl.DataType) -> str:
@@ -83,14 +88,14 @@ def _learned(survey: Survey, name: str, needed: bool) -> Reading:
             raise
         return Labels()
     if evidence.required == "text":
-        return written_labels(evidence.labels, survey.options.missing)
+        return written_labels(evidence.labels, survey.options.missing_in(name))
     units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, evidence.samples)}
     if needed and len(evidence.samples) > _MOST_STEPS and len(units) == 1 and None not in units:
         raise RulekitError(
             f"Column {name!r} of {survey.source.label} holds numbers with a unit, such as "
             f"{evidence.samples[0]!r}. Remove the unit, or set --types {name + '=text'!r}."
         )
-    return learned_labels(evidence.labels, survey.options.missing)
+    return learned_labels(evidence.labels, survey.options.missing_in(name))
 
 
 def _announce(labels: Mapping[str, Labels], remark: str = "") -> None:
@@ -130,9 +135,9 @@ def plan_for_model(
     survey = Survey(source, rows, options)
     survey.run({name: _TYPE_NAMES[wanted.kind] for name, wanted in written.items()})
     labels = {
-        name: known_labels(survey.columns[name].labels, wanted, options.missing)
+        name: known_labels(survey.columns[name].labels, wanted, options.missing_in(wanted.name))
         for name, wanted in written.items()
-        if wanted.kind == "text" and name not in (options.types or {})
+        if wanted.kind == "text" and wanted.name not in (options.types or {})
     }
     _announce(labels, " Exported code takes them as written.")
     plan: list[pl.Expr | pl.Series] = []

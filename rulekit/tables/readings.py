@@ -126,6 +126,8 @@ _CLOCKS = (
     " %I:%M:%S %p",
 )
 _TIMES = {False: ("", *_CLOCKS), True: tuple(clock + zone for clock in _CLOCKS for zone in ("%#z", " %#z"))}
+# Polars reads two digits as 1970 to 2069. From here on, a birth is as likely as a loan's end.
+_FIRST_DOUBTFUL_YEAR = 2040
 _DATE_LIKE = re.compile(r"\s*(\d+[-/.年 ]\w+[-/.月 ]\d|[A-Za-z]+ \d\d?,? \d{4})")
 # Polars alone would take 1/2/24 for the year 24, so each format is held to the shape of its fields.
 _SHAPES = {
@@ -155,6 +157,7 @@ class Date:
     convention: str | None
     timed: bool
     zoned: bool
+    first_year: int | None = None  # of the hundred that two digits stand for
 
     @property
     def words(self) -> str:
@@ -165,16 +168,25 @@ class Date:
         text = text.str.strip_chars()
         if self.zoned:
             text = text.str.replace("UTC", "Z", literal=True)
-        moments = pl.coalesce(
-            pl.when(text.str.contains(f"^{_shape(form)}$"))
-            .then(text)
-            .str.to_datetime(form, time_unit="us", strict=False)
-            for form in self.formats
-        )
+        moments = pl.coalesce(self._moments(text, form) for form in self.formats)
         return moments if self.timed else moments.dt.date()
 
+    def lacks_century(self, text: pl.Expr) -> pl.Expr | None:
+        """Which values have two digits for a year that could as well be past as to come."""
+        short = tuple(form for form in self.formats if "%y" in form)
+        if not short or self.first_year:
+            return None
+        return attrs.evolve(self, formats=short).parse(text).dt.year() >= _FIRST_DOUBTFUL_YEAR
 
-def dates(values: pl.Series, order: str) -> list[Reading]:
+    def _moments(self, text: pl.Expr, form: str) -> pl.Expr:
+        shaped = pl.when(text.str.contains(f"^{_shape(form)}$")).then(text)
+        moments = shaped.str.to_datetime(form, time_unit="us", strict=False)
+        if "%y" not in form or not self.first_year:
+            return moments
+        return moments.dt.replace(year=(moments.dt.year() - self.first_year) % 100 + self.first_year)
+
+
+def dates(values: pl.Series, order: str, first_year: int | None) -> list[Reading]:
     """A reading with the formats that the values show: one for local times, and one for zoned."""
 
     def occurring(forms: Iterable[str], pattern: str) -> list[str]:
@@ -188,5 +200,6 @@ def dates(values: pl.Series, order: str) -> list[Reading]:
         if days and (times := occurring(forms, r"{}\s*$")):
             formats = occurring(map("".join, itertools.product(days, times)), r"^\s*{}\s*$")
             if formats:
-                found.append(Date(tuple(formats), convention, any("%M" in form for form in formats), zoned))
+                timed = any("%M" in form for form in formats)
+                found.append(Date(tuple(formats), convention, timed, zoned, first_year))
     return found

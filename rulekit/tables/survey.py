@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import attrs
 import polars as pl
@@ -27,8 +28,8 @@ def column(name: str) -> pl.Expr:
 
 def cells(name: str, options: ReadOptions) -> pl.Expr:
     """A column's text, without the words that the user says are missing, such as -999."""
-    text = column(name)
-    return pl.when(~text.str.strip_chars().is_in(options.missing)).then(text) if options.missing else text
+    text, words = column(name), options.missing_in(name)
+    return pl.when(~text.str.strip_chars().is_in(words)).then(text) if words else text
 
 
 def batches(rows: pl.DataFrame | pl.LazyFrame) -> Iterable[pl.DataFrame]:
@@ -43,9 +44,13 @@ def load(
     def collected(rows: pl.LazyFrame) -> pl.DataFrame:
         return (rows if names is None else rows.select(map(column, names))).collect()
 
-    if source.rescan and not options.missing and options.decimal != "comma":
+    if source.rescan and options.decimal != "comma":
         head = collected(source.rows.head(SAMPLE_VALUES))
-        guesses = {name: plain_number(head[name].to_list(), padded=True) for name in numeric}
+        guesses = {
+            name: plain_number(head[name].to_list(), padded=True)
+            for name in numeric
+            if not options.missing_in(name)
+        }
         with suppress(pl.exceptions.ComputeError):  # the survey will find what does not fit
             return collected(
                 source.rescan({name for name, guess in guesses.items() if guess and not guess.whole})
@@ -92,6 +97,17 @@ class Survey:
             self._refuse_grouped_codes(evidence)
         return evidence.best[0] if len(evidence.best) == 1 else self._settle(evidence)
 
+    def conventions(self, readings: Mapping[str, Reading]) -> dict[str, Any]:
+        """The decimal mark and the date order that these columns show, where they agree."""
+        shown: dict[str, set[str]] = {"decimal": set(), "date_order": set()}
+        for name, reading in readings.items():
+            flag = "decimal" if isinstance(reading, Number) else "date-order"
+            if reading.convention and self.columns[name].values.str.contains(_SHOWS_CONVENTION[flag]).any():
+                shown[flag.replace("-", "_")].add(reading.convention)
+        if self.source.separator == "," and shown["decimal"] == {"point"}:  # as any such file is read
+            del shown["decimal"]
+        return {name: found.pop() for name, found in shown.items() if len(found) == 1}
+
     def _sampled(self, rows: pl.LazyFrame, required: Mapping[str, TypeName | None]) -> dict[str, Evidence]:
         if not required:
             return {}
@@ -118,7 +134,7 @@ class Survey:
             batch = written.select(cells(name, self.options) for name in names)
             for (evidence, reading), result in zip(trials, batch.select(results), strict=True):
                 trial = evidence.trials[reading]
-                trial.add(batch[evidence.name], result, offset, self.options.missing)
+                trial.add(batch[evidence.name], result, offset, self.options.missing_in(evidence.name))
                 trial.result = result if isinstance(self.rows, pl.DataFrame) else None
             for evidence in tallies:
                 evidence.count(written[evidence.name])

@@ -17,7 +17,8 @@ def test_a_saved_model_predicts_as_it_did_and_loses_nothing(name, tmp_path):
     model = rulekit.load(V1 / f"{name}.json")
     assert model.predict(ROWS).to_list() == ROWS[name].to_list()
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads((V1 / f"{name}.json").read_text())
+    saved = json.loads((V1 / f"{name}.json").read_text())
+    assert json.loads((tmp_path / "again.json").read_text()) == saved | {"version": 2}
 
 
 def test_a_rule_file_predicts_as_it_did_and_keeps_its_statistics():

@@ -9,6 +9,7 @@ import attrs
 
 from rulekit.backends.large import LargeTable
 from rulekit.errors import RulekitError, listed
+from rulekit.tables import ReadOptions
 
 _QUERY = re.compile(r"[\s(]*((select|with|from|values)\s|--|/\*)", re.IGNORECASE)
 
@@ -26,7 +27,7 @@ class SqlTable:
     query: str | None = attrs.field(default=None, kw_only=True)
 
     @contextmanager
-    def opened(self) -> Iterator[LargeTable]:
+    def opened(self, reading: ReadOptions | None = None) -> Iterator[LargeTable]:
         from rulekit.backends.sql.table import DatabaseTable
         from rulekit.database import dialect_of, open_database
         from rulekit.registry import registry
@@ -44,7 +45,7 @@ class SqlTable:
             relation = f"(\n{query}\n) AS given" if query else ".".join(map(dialect.identifier, parts))
             pushdown = dialect.pushdown(database)
             with pushdown.session():
-                yield DatabaseTable(pushdown, relation, parts)
+                yield DatabaseTable(pushdown, relation, parts, reading or ReadOptions())
 
     def _source(self) -> tuple[tuple[str, ...], str | None]:
         """The parts of the name, or else the query."""

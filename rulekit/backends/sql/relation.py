@@ -10,7 +10,7 @@ from rulekit.backends import dealing
 from rulekit.compiler.literals import kind_of_column
 from rulekit.compiler.lowering import Test
 from rulekit.model.base import Model
-from rulekit.model.columns import Column
+from rulekit.model.columns import Column, Value
 from rulekit.pushdown import Pushdown
 
 
@@ -19,6 +19,7 @@ class Relation:
     engine: Pushdown
     source: str  # as it stands after FROM
     columns: Mapping[str, Column]  # by the user's names
+    codes: Mapping[str, tuple[Value, ...]] = attrs.Factory(dict)  # values that are read as NULL
 
     @functools.cached_property
     def aliases(self) -> dict[str, str]:
@@ -27,7 +28,7 @@ class Relation:
     @functools.cached_property
     def values(self) -> list[str]:
         """Each column, as an expression over the source."""
-        return [self._cleaned(column) for column in self.columns.values()]
+        return [self._without_codes(column) for column in self.columns.values()]
 
     def select(self, row_number: str | None = None, seed: int = 0) -> str:
         """All rows. Given a way to number them, each has its `turn` too."""
@@ -78,6 +79,20 @@ class Relation:
         # These columns need no guard against NaN or a collation, and a large CASE is slow to plan.
         dialect = attrs.evolve(self.engine.dialect, collated=None, nan_tests=None)
         return f"({bare.export('sql', dialect=dialect, columns=columns, output=output)})"
+
+    def codes_met(self, name: str) -> tuple[str, ...]:
+        """Those of a text column's codes that some row holds."""
+        column = self.columns[name]
+        select = f"SELECT DISTINCT {self._cleaned(column)} FROM {self.source} WHERE {self._is_code(column)}"
+        return tuple(sorted(row[0] for row in self.engine.database.rows(select)))
+
+    def _is_code(self, column: Column) -> str:
+        return self.engine.dialect.condition(Test(column, values=self.codes[column.name]))
+
+    def _without_codes(self, column: Column) -> str:
+        if column.name not in self.codes:
+            return self._cleaned(column)
+        return f"CASE WHEN {self._is_code(column)} THEN NULL ELSE {self._cleaned(column)} END"
 
     def _cleaned(self, column: Column) -> str:
         engine, dialect = self.engine, self.engine.dialect

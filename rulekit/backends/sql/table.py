@@ -17,15 +17,19 @@ from rulekit.errors import RulekitError, absent_column
 from rulekit.evaluation.totals import as_truth
 from rulekit.fit_options import DataOptions
 from rulekit.model.base import Model
-from rulekit.model.columns import Column, kind_of
+from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
+from rulekit.model.reading import FileReading
 from rulekit.pushdown import Pushdown, Schema
+from rulekit.tables import ReadOptions, Spellings
+from rulekit.tables.codes import codes_by_column
 
 _HEAD_ROWS = 100
 
 
 class DatabaseTable(LargeTable):
-    def __init__(self, engine: Pushdown, source: str, name: Sequence[str]) -> None:
+    def __init__(self, engine: Pushdown, source: str, name: Sequence[str], reading: ReadOptions) -> None:
         self._engine, self._source, self._name = engine, source, name
+        self._reading = reading
 
     @functools.cached_property
     def schema(self) -> Mapping[str, pl.DataType]:
@@ -33,7 +37,21 @@ class DatabaseTable(LargeTable):
         schema = {name: self._engine.dtype(kind) for name, kind in described}
         if len(schema) < len(described):
             raise RulekitError("The query gives two columns the same name. Rename one with AS.")
+        if self._reading.model is None:
+            self._reading.check_columns(schema)
         return schema
+
+    @functools.cached_property
+    def spellings(self) -> Spellings:
+        """The words for missing that each column of text holds."""
+        names = [name for name in self._codes if kind_of(self.schema[name]) == "text"]
+        relation = self._relation(names)
+        met = {name: relation.codes_met(name) for name in names}
+        return {name: {MISSING_KEY: words} for name, words in met.items() if words}
+
+    @functools.cached_property
+    def _codes(self) -> dict[str, tuple[Value, ...]]:
+        return codes_by_column(self.schema, self._reading.over(FileReading()))
 
     def count(self) -> int:
         return int(self._engine.database.rows(f"SELECT COUNT(*) FROM {self._source}")[0][0])
@@ -102,9 +120,8 @@ class DatabaseTable(LargeTable):
         return digest.with_columns(truth=as_truth(digest["truth"], target))
 
     def _relation(self, names: Iterable[str]) -> Relation:
-        return Relation(
-            self._engine, self._source, {name: Column.of(name, self.schema[name]) for name in names}
-        )
+        columns = {name: Column.of(name, self.schema[name]) for name in names}
+        return Relation(self._engine, self._source, columns, self._codes)
 
     def _head(self, relation: Relation) -> pl.DataFrame:
         return self._engine.frame(

@@ -1,0 +1,103 @@
+"""A model reads new data as it read its own, unless the new data shows another way."""
+
+from datetime import date
+from decimal import Decimal
+
+import attrs
+import duckdb
+import polars as pl
+import pytest
+
+import rulekit
+from rulekit import RulekitError
+from rulekit.model.storage import from_json, to_json
+
+# Synthetic. A missing score behaves as a high one does, which its code would hide.
+SCORES = [-7, 1, 2, 8, 9] * 8
+CODED = pl.DataFrame({"score": SCORES, "y": ["low" if 0 < score < 5 else "high" for score in SCORES]})
+
+
+def reopened(model):
+    return [model, model.rules(), from_json(to_json(model)), rulekit.parse_rules(str(model))]
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="table.csv", encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("learn", [rulekit.fit, rulekit.fit_rules])
+@pytest.mark.parametrize("kind", ["csv", "parquet", "frame", "streamed", "duckdb"])
+def test_a_missing_code_is_remembered_on_every_backend(learn, kind, tmp_path):
+    CODED.write_csv(tmp_path / "t.csv")
+    CODED.write_parquet(tmp_path / "t.parquet")
+    data = {
+        "frame": CODED,
+        "streamed": tmp_path / "t.parquet",
+        "duckdb": rulekit.SqlTable(duckdb.connect(), query=f"FROM '{tmp_path / 't.parquet'}'"),
+    }.get(kind, tmp_path / f"t.{kind}")
+    model = learn(data, "y", missing=-7, stream=kind in ("streamed", "duckdb"))
+    assert model.n_rules == 2
+    for same in reopened(model):
+        assert same.inputs["score"].missing_codes == (-7,)
+        assert same.predict(CODED).equals(CODED["y"])
+        assert same.predict(CODED.cast({"score": pl.Float32})).equals(CODED["y"])
+        assert same.evaluate(data).metrics["accuracy"] == 1
+
+
+@pytest.mark.parametrize("missing", [{"a": 0}, ["a=0"], {"a": ["0.0"]}])
+def test_a_code_may_be_for_one_column(missing, file):
+    model = rulekit.fit(file("a,b,y\n" + "0,0,p\n5,1,q\n6,1,q\n" * 5), "y", missing=missing)
+    assert [column.missing_codes for column in model.features] == [(0,), ()]
+    with pytest.raises(RulekitError, match="Unknown column 'aa'"):
+        rulekit.fit(CODED, "y", missing="aa=0")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "word", "values"),
+    [
+        (pl.Float32, "-9.9", [-9.9, 1.0, 8.0]),
+        (pl.Decimal(5, 2), "-9.9", [Decimal("-9.9"), Decimal(1), Decimal(8)]),
+        (pl.Date, "1900-01-01", [date(1900, 1, 1), date(2020, 1, 1), date(2021, 1, 1)]),
+        (pl.Categorical, "refused", ["refused", "a", "b"]),
+    ],
+)
+def test_a_code_in_a_frame_is_missing_whatever_the_type(dtype, word, values):
+    frame = pl.DataFrame({"x": pl.Series([*values, None] * 9, dtype=dtype), "y": list("pqpp" * 9)})
+    model = rulekit.fit(frame, "y", missing=word)
+    assert model.n_rules == 2
+    for same in reopened(model):
+        assert same.predict(frame).equals(frame["y"])
+
+
+def test_a_coded_target_is_left_out_of_an_evaluation():
+    frame = CODED.with_columns(y=pl.col("score"))
+    assert rulekit.fit(frame, "y", missing={"y": -7}).evaluate(frame).metrics["rows"] == 32
+
+
+def test_the_positive_class_and_the_reading_outlive_saving_editing_and_recounting():
+    model = attrs.evolve(rulekit.fit(CODED, "y", missing=-7, date_order="mdy"), positive="high")
+    edited = rulekit.parse_rules('IF score > 8 THEN y = "low"\n' + str(model))
+    for same in [*reopened(model), edited, edited.recount(CODED)]:
+        assert (same.positive, same.reading) == ("high", model.reading)
+    with pytest.raises(RulekitError, match="not one of the classes"):
+        rulekit.parse_rules(str(model).replace('POSITIVE "high"', 'POSITIVE "tall"'))
+    with pytest.raises(RulekitError, match="positive class"):
+        from_json(to_json(model).replace('"positive": "high"', '"positive": "tall"'))
+    with pytest.raises(RulekitError, match=r"Line \d+.*date_order"):
+        rulekit.parse_rules(str(model).replace('"mdy"', '"ymd"'))
+
+
+def test_changing_a_code_makes_the_statistics_stale():
+    text = str(rulekit.fit(CODED, "y", missing=-7)).replace('"-7"', '"-8"')
+    assert rulekit.parse_rules(text).members[0].outcome.support is None
+
+
+def test_written_rules_may_give_a_column_codes():
+    model = rulekit.parse_rules('IF x < 5 THEN y = "a" ELSE y = "b" COLUMNS x Int64 MISSING (-1, -2)')
+    for same in reopened(model):
+        assert same.predict(pl.DataFrame({"x": [-1, -3]})).to_list() == ["b", "a"]
