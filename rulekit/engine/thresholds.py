@@ -1,14 +1,21 @@
-"""Choose thresholds that people can read, without moving any training row."""
+"""Choose thresholds that people can read, and that no training value crosses when it is stored another way.
+
+A table is often deployed with other types than it was learned with: 4.9 is 4.90000010 as a 32-bit float, and
+that float is 4.9 again once it is written as text or as a decimal.
+"""
 
 import attrs
 import numpy as np
 
-from rulekit.engine.axes import Axes
+from rulekit.engine.axes import Axes, Axis
 from rulekit.engine.draft import Cuts
 from rulekit.engine.totals import Floats, Ints
 
 _ROUND_TIMES = (86_400e6, 3_600e6, 60e6, 1e6, 1e3, 1)  # a day, an hour... in microseconds
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(23)])  # all that a float holds exactly
+_SINGLE_DIGITS = 6  # decimals of this many digits stay distinct as 32-bit floats
+_EDGES_READ = 64  # enough of a column's values to tell how many decimal places it is recorded to
+_MOST_PLACES = 14  # finer decimals are beyond what some targets compare exactly
 
 
 def thresholds(axes: Axes, columns: Ints, low: Floats, high: Floats) -> Floats:
@@ -21,7 +28,70 @@ def thresholds(axes: Axes, columns: Ints, low: Floats, high: Floats) -> Floats:
             chosen[own] = _round_time(low[own], high[own], _ROUND_TIMES if kind == "datetime" else (1,))
         else:
             chosen[own] = shortest(low[own], high[own], whole=kind != "float")
+            chosen[own] = at_any_width(axes, columns[own], chosen[own], low[own], high[own])
     return chosen
+
+
+def at_any_width(axes: Axes, columns: Ints, numbers: Floats, low: Floats, high: Floats) -> Floats:
+    """Thresholds of numeric columns, moved within their gaps where a value could cross them at 32 bits."""
+    distinct, which = np.unique(columns, return_inverse=True)
+    used = [axes[column] for column in distinct.tolist()]
+    scales = np.array([axis.column.scale or 0 for axis in used])[which]
+    is_float = np.array([axis.column.kind == "float" for axis in used])[which]
+    ticks = _POWERS_OF_TEN[scales.clip(0, _MOST_PLACES)]  # a decimal's axis counts its last place
+    before, (low, high) = numbers / ticks, _gap_at_any_width(low / ticks, high / ticks)
+    moved, has_room = before.copy(), (low < high) & (scales <= _MOST_PLACES)
+    crossed = has_room & ((before < low) | (before >= high))
+    if crossed.any():
+        moved[crossed] = shortest(low[crossed], high[crossed])
+
+    # A value outside the gap's own rows may equal the threshold. Half a step on, none does.
+    exposed = has_room & (_single(moved) > moved)
+    for index in np.unique(which[exposed]).tolist():
+        own = np.flatnonzero(exposed & (which == index))
+        moved[own] = _between_steps(used[index], moved[own], high[own])
+
+    on_axis = np.where(is_float, moved, np.round(np.where(is_float, 0, moved) * ticks, 1))
+    fits = is_float | ((low <= on_axis / ticks) & (on_axis / ticks < high))
+    return np.where((moved != before) & fits, on_axis, numbers)
+
+
+def _single(numbers: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return numbers.astype(np.float32).astype(np.float64)
+
+
+def _gap_at_any_width(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """What is left of [low, high) when its ends may be 32-bit floats, or the text that those print as."""
+    with np.errstate(over="ignore"):
+        narrow_low, narrow_high = low.astype(np.float32), high.astype(np.float32)
+        below_high = np.nextafter(narrow_high, np.float32(-np.inf))
+    printed = narrow_low.astype(str).astype(np.float64)
+    # From half-way on, a number rounds to `high`: so does the threshold, where an engine narrows it.
+    half_way = below_high.astype(np.float64) / 2 + narrow_high.astype(np.float64) / 2
+    return np.maximum(np.maximum(low, narrow_low), printed), np.minimum(high, half_way)
+
+
+def _between_steps(axis: Axis, numbers: Floats, high: Floats) -> Floats:
+    """4.9 becomes 4.95 in a column recorded in tenths. Nothing moves in one with many digits."""
+    if (places := _places(axis)) is None:
+        return numbers
+    steps = np.round(numbers * 10.0**places)
+    halves = (2 * steps + 1) / (2 * 10.0**places)
+    on_a_step = (steps / 10.0**places == numbers) & (abs(steps) < 10 ** (_SINGLE_DIGITS - 1))
+    return np.where(on_a_step & (halves < high), halves, numbers)
+
+
+def _places(axis: Axis) -> int | None:
+    """The decimal places that a column is recorded to; None if most of its values are no short decimals."""
+    values = axis.edges[:: len(axis.edges) // _EDGES_READ + 1] / 10.0 ** (axis.column.scale or 0)
+    values, powers = values[abs(values) < 10**_SINGLE_DIGITS, None], _POWERS_OF_TEN[: _MOST_PLACES + 1]
+    steps = np.round(values * powers)
+    exact = (steps / powers == values) | (_single(steps / powers) == values)
+    short = exact & (abs(steps) < 10**_SINGLE_DIGITS)
+    found = np.sort(short.argmax(axis=1)[short.any(axis=1)])
+    # Not the most places: a few edges are an imputed mean, or were put between values.
+    return int(found[3 * len(found) // 4]) if 2 * len(found) > len(values) else None
 
 
 def with_thresholds(cuts: Cuts, axes: Axes) -> Cuts:

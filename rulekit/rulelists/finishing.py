@@ -5,10 +5,11 @@ from itertools import groupby
 import numpy as np
 
 from rulekit.engine.axes import LARGEST
-from rulekit.engine.thresholds import thresholds
+from rulekit.engine.thresholds import at_any_width, thresholds
 from rulekit.engine.totals import Floats
+from rulekit.model.columns import NUMBER_KINDS
 from rulekit.rulelists.editing import Editor, RuleList
-from rulekit.rulelists.space import Tests, replaced
+from rulekit.rulelists.space import Space, Tests, replaced
 
 # What a threshold may give up to be a plainer number: nats, and a share of what it gets wrong anyway.
 _CHANCE_SLACK, _NOISE_SLACK = 0.5, 0.001
@@ -52,13 +53,25 @@ def _settled(editor: Editor, current: RuleList) -> RuleList:
         position, place = unsettled[0]
         tests = current.rules[position]
         for number in _thresholds(editor, current, position, place):
+            threshold = _clear_of_every_row(editor.space, tests[place].column, number)
             moved = editor.spliced(
-                current, position, 1, replaced(tests, place, tests[place]._replace(threshold=number))
+                current, position, 1, replaced(tests, place, tests[place]._replace(threshold=threshold))
             )
             if len(moved.rules) == len(current.rules):  # no rule fell short of the user's limits
                 break
         current = moved
     return current
+
+
+def _clear_of_every_row(space: Space, column: int, number: float) -> float:
+    """A threshold is tuned on the rows that it decides, but later edits may bring it any of the others."""
+    axis = space.axes[column]
+    if axis.column.kind not in NUMBER_KINDS or axis.ranked is not None or abs(number) == LARGEST:
+        return number
+    numbers, reach = space.numbers(column), max(abs(number), 1)
+    low = numbers[numbers <= number].max(initial=max(number - reach, -LARGEST))
+    high = numbers[numbers > number].min(initial=min(number + reach, LARGEST))
+    return float(at_any_width(space.axes, np.array([column]), *np.array([[number], [low], [high]]))[0])
 
 
 def _arranged(editor: Editor, current: RuleList) -> RuleList:
