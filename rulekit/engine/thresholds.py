@@ -63,7 +63,7 @@ def _single(numbers: Floats) -> Floats:
 
 def _gap_at_any_width(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """What is left of [low, high) when its ends may be 32-bit floats, or the text that those print as."""
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         narrow_low, narrow_high = low.astype(np.float32), high.astype(np.float32)
         below_high = np.nextafter(narrow_high, np.float32(-np.inf))
     printed = narrow_low.astype(str).astype(np.float64)
