@@ -58,6 +58,10 @@ class Database(abc.ABC):
         with self.guarded():
             return self.fetch(sql)
 
+    def compile(self, select: str) -> None:
+        """Raise DatabaseError unless the query's tables, columns and types are in order. No row is read."""
+        self.rows(f"SELECT * FROM (\n{select}\n) AS checked LIMIT 0")
+
     @contextmanager
     def temporary(self, frame: pl.DataFrame) -> Iterator[str]:
         """Yield the quoted name of a temporary table that holds `frame`."""

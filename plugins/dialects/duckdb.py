@@ -67,6 +67,10 @@ class DuckDb(Database):
         with self.guarded():
             return closing(DuckDb(self.connection.cursor(), self.dialect))
 
+    def compile(self, select: str) -> None:
+        with self.guarded():  # a relation is bound but not run, so its failure aborts no transaction
+            self.connection.sql(f"FROM (\n{select}\n)")
+
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         # Not on a cursor, which is another session and cannot see temporary or uncommitted tables.
         return list(self.interruptibly(lambda: self.connection.execute(sql).fetchall()))

@@ -66,6 +66,7 @@ DIALECTS = [
         # A bare number is NUMERIC, which becomes the nearest double beside a float of either width.
         constants={"float": lambda value: repr(value).removesuffix(".0")},
         collated='{}::text COLLATE "C"',  # the cast is for citext and enums
+        padded='bpcharout({}::bpchar)::text COLLATE "C"',  # the text as a driver or COPY gives it
         nan_tests=("{} = 'NaN'::float8", "{} <> 'NaN'::float8"),
         nan_kinds=("float", "decimal"),
         bad_text="\x00",

@@ -1,4 +1,4 @@
-"""Dialects written from their vendors' documentation. The tests parse them, but run none."""
+"""Dialects written from their vendors' documentation. The tests run none on its own engine."""
 
 from decimal import Decimal
 
@@ -49,7 +49,8 @@ DIALECTS = [
         },
         # Every collation ignores trailing spaces, so a full stop goes after both sides.
         constants={"text": lambda text: _national(text + ".")},
-        operands={"text": "({} + N'.') COLLATE Latin1_General_100_BIN2"},
+        # The cast is for uniqueidentifier, text and ntext, which have no +.
+        operands={"text": "(CAST({} AS NVARCHAR(MAX)) + N'.') COLLATE Latin1_General_100_BIN2"},
         has_booleans=False,
         ranges={"integer": DIGITS_38, "float": FINITE},
         max_nesting=8,  # of the ten that it takes, two are left to the statement around it
@@ -68,11 +69,16 @@ DIALECTS = [
             "decimal": _bigquery_decimal,
             "datetime": "DATETIME '{}'",
         },
+        # Neither of these types compares with the other, and a loaded file may have become either.
+        operands={"datetime": "CAST({} AS DATETIME)", "zoned": "CAST({} AS TIMESTAMP)"},
         collated="COLLATE({}, '')",
         nan_tests=("IS_NAN({})", "NOT IS_NAN({})"),
         nan_is_greatest=False,
         ranges={"integer": INT64},
         max_bytes=1_000_000,
+        max_view_bytes=256_000,
+        table_alias=True,
+        view_needs_schema=True,
     ),
     Dialect(
         "snowflake",
@@ -88,6 +94,7 @@ DIALECTS = [
         collated="COLLATE({}, 'utf8')",
         nan_tests=("{} = 'NaN'::FLOAT", "{} <> 'NaN'::FLOAT"),
         ranges={"integer": DIGITS_38},
+        upper_case_tables=True,
         max_list=16_384,
         max_bytes=1_000_000,
     ),
@@ -102,7 +109,11 @@ DIALECTS = [
         nan_tests=("is_nan({})", "NOT is_nan({})"),
         nan_is_greatest=False,
         ranges={"integer": DIGITS_38},
-        max_bytes=1_000_000,
+        # A CASE becomes one method of the JVM. On Trino 434 a tree of 700 leaves fitted in it, but neither
+        # one of 850 nor a list of 250 rules did.
+        max_tests=700,
+        max_arms=200,
+        max_bytes=260_000,  # Athena, which runs Trino, takes 256 KiB
     ),
     Dialect(
         "oracle",
@@ -119,5 +130,6 @@ DIALECTS = [
         max_list=1000,
         max_arms=32_000,
         qualified_star=True,
+        upper_case_tables=True,
     ),
 ]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import subprocess
 import tempfile
@@ -28,6 +29,7 @@ _RESERVED = """
     implements instanceof interface let new null package private protected public static switch this throw
     true typeof undefined var void row predict read
 """.split()  # noqa: SIM905  (as a list it would take thirty lines)
+_NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _NO_LIBRARY = 3  # the runner's exit status
 
 
@@ -60,7 +62,12 @@ def _jsonlogic(model: Model, options: CodeOptions) -> str:
             raise RulekitError(
                 f"JsonLogic reads the name {column.name!r} as a path. Rename it with the `columns` option."
             )
-    return render("jsonlogic.jinja", program=program)
+    return render("jsonlogic.jinja", program=program, safe_in_a_list=_safe_in_a_list)
+
+
+def _safe_in_a_list(values: tuple[Any, ...]) -> bool:
+    """In PHP, `in` compares loosely: it takes "007" for "7", and null for "", 0 or false."""
+    return all(value and not (isinstance(value, str) and _NUMERAL.fullmatch(value)) for value in values)
 
 
 def _tagged(value: Any) -> Any:

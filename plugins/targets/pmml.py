@@ -1,5 +1,6 @@
 """PMML: a TreeModel whose nodes are tried in order, so that it serves rule lists too."""
 
+import itertools
 import json
 import math
 import os
@@ -40,6 +41,7 @@ def _write(model: Model, options: CodeOptions) -> str:
         target=target,
         shares=shares,
         spelt=_spelt,
+        branch_numbers=itertools.count(1),
         fits_an_array=lambda values: all(isinstance(v, str) and _PLAIN_WORDS.fullmatch(v) for v in values),
     )
 
@@ -48,10 +50,15 @@ def _in_json(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else as_double(value)
 
 
-def _run(trial: Trial) -> list[Any]:
-    field = "prediction" if trial.options.output == "label" else "rule_id"
+def answer_field(trial: Trial) -> str:
+    """The output field that holds what is to be checked."""
     if trial.options.output == "probability":
-        field = f"probability({_spelt(chosen_class(trial.model, trial.options))})"
+        return f"probability({_spelt(chosen_class(trial.model, trial.options))})"
+    return "prediction" if trial.options.output == "label" else "rule_id"
+
+
+def _run(trial: Trial) -> list[Any]:
+    field = answer_field(trial)
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise CannotRun("Running PMML needs Java. Install it, with `java` on the PATH.")
     evaluator = optional_module("pypmml", "pmml").Model.fromString(trial.code)

@@ -12,8 +12,7 @@ _RESERVED = ("row", "predict", "expression", "pl", "dtype", "date", "datetime")
 
 def _source(template: str, model: Model, options: CodeOptions) -> str:
     program = lower(model, options)
-    named = {test.column.name for test in program.tests if test.bounds or test.values}
-    compared = {kind_of_column(column) for column in program.inputs if column.name in named}
+    compared = {kind_of_column(column) for _, column in program.constants}
     return render(
         template,
         model=model,

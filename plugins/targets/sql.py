@@ -9,13 +9,14 @@ import polars as pl
 
 from rulekit import Dialect, Model, RulekitError, Target, option
 from rulekit.compiler import DialectOptions, Program, Trial, lower, render
-from rulekit.database import open_database
+from rulekit.database import DatabaseError, open_database
 
 # A file may have been through a formatter, or have gained comments, since it was exported.
 _PREAMBLE = re.compile(
     r"(?is)\A(?:\s|--[^\n]*\n|/\*.*?\*/)*(?:CREATE\s[\w\s]*?VIEW\s.*?\sAS\s+(?=SELECT\s))?"
 )
 _BEFORE_FROM = re.compile(r"(?is)SELECT\s.*\n(?=\s*FROM\s)|SELECT\s.*\s(?=FROM\s)")
+_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 _MACRO = re.compile(r"(?s)\A(?:\s|--[^\n]*\n)*\{[%#]")
 
 
@@ -49,8 +50,7 @@ def _write(model: Model, options: SqlOptions) -> str:
     alias = options.alias or program.result.name
     inputs = [column.name for column in program.inputs]
     _check_distinct([*inputs, alias] if options.table else inputs, dialect)
-    table = _parts(options.table or ())
-    view = _parts(options.name) if options.name else (*table[:-1], *(f"{last}_scored" for last in table[-1:]))
+    table, view = _table_and_view(options)
     text = render(
         "sql.jinja",
         model=model,
@@ -60,17 +60,43 @@ def _write(model: Model, options: SqlOptions) -> str:
         table=table,
         view=view,
         alias=alias,
+        table_alias=_unused("source", inputs) if dialect.table_alias else None,
         macro_name=options.name
         or "predict_"
         + (re.sub(r"\W+", "_", model.target.name, flags=re.ASCII).strip("_").lower() or "target"),
         jinja_text=_jinja_text,
     )
-    _check_size(program, text, dialect)
+    _check_size(program, text, dialect, options.form == "view")
     return text
 
 
-def _parts(name: str | tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name.split(".")) if isinstance(name, str) else name
+def _table_and_view(options: SqlOptions) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    dialect = options.engine
+    table = _parts(options.table or (), dialect)
+    if options.form != "view":
+        return table, ()
+    if dialect.view_needs_schema and len(table) < 2:
+        raise RulekitError(f"A view in {dialect.name} must name the dataset of its table: give DATASET.NAME.")
+    if options.name:
+        return table, _parts(options.name, dialect)
+    ending = "_SCORED" if dialect.upper_case_tables and table[-1].isupper() else "_scored"
+    return table, (*table[:-1], table[-1] + ending)
+
+
+def _parts(name: str | tuple[str, ...], dialect: Dialect) -> tuple[str, ...]:
+    """A name means what it would mean typed into SQL. The parts of a tuple are taken as they are."""
+    if not isinstance(name, str):
+        return name
+    parts = name.split(".")
+    if not dialect.upper_case_tables:
+        return tuple(parts)
+    return tuple(part.upper() if _BARE_NAME.fullmatch(part) else part.strip('"') for part in parts)
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    while name in map(str.lower, taken):
+        name += "_"
+    return name
 
 
 def _jinja_text(text: str) -> str:
@@ -89,13 +115,15 @@ def _check_distinct(names: list[str], dialect: Dialect) -> None:
         seen[key] = name
 
 
-def _check_size(program: Program, text: str, dialect: Dialect) -> None:
-    if not (dialect.max_bytes or dialect.max_arms or dialect.max_constants):
+def _check_size(program: Program, text: str, dialect: Dialect, is_view: bool) -> None:
+    max_bytes = (is_view and dialect.max_view_bytes) or dialect.max_bytes
+    if not (max_bytes or dialect.max_arms or dialect.max_tests or dialect.max_constants):
         return
     arms = [len(decision.arms) for decision in program.decision.walk()]
     for what, size, limit in (
-        ("bytes of SQL", len(text.encode()), dialect.max_bytes),
+        ("bytes of SQL", len(text.encode()), max_bytes),
         ("arms in one CASE", max(arms), dialect.max_arms),
+        ("tests", len(program.tests), dialect.max_tests),
         ("constants", len(arms) + len(program.constants), dialect.max_constants),
     ):
         if limit and size > limit:
@@ -109,9 +137,7 @@ def _run(trial: Trial) -> list[Any]:
     """The form is told from the text, so that an old file needs no options. No view is ever made."""
     dialect = trial.options.engine
     _check_distinct(trial.rows.columns, dialect)
-    key = "rulekit_row"
-    while key in map(str.lower, trial.rows.columns):
-        key += "_"
+    key = _unused("rulekit_row", trial.rows.columns)
     rows = trial.rows.insert_column(0, pl.int_range(trial.rows.height, eager=True).alias(key))
     with (
         open_database(trial.connection, dialect) as given,
@@ -122,11 +148,32 @@ def _run(trial: Trial) -> list[Any]:
     return [answer[-2] for answer in sorted(answers, key=lambda answer: answer[-1])]
 
 
-def _query(code: str, key: str, table: str) -> str:
-    """A SELECT whose last two columns are the code's answer and the row's number."""
+def _check_setting(trial: Trial) -> list[str]:
+    """Test rows stand in for all from a statement's FROM on, so that part is checked on its own."""
+    body = _body(trial.code)
+    if not _BEFORE_FROM.match(body):
+        return []
+    if trial.connection is None:
+        return ["Not checked: that the statement's table exists and has these columns. Give a connection."]
+    with open_database(trial.connection, trial.options.engine) as database:
+        try:
+            database.compile(body)
+        except DatabaseError as error:
+            raise DatabaseError(f"The statement does not run on its own table: {error}") from None
+    return ["The statement compiles against its own table, but was not run on that table's rows."]
+
+
+def _body(code: str) -> str:
+    """The expression or the SELECT."""
     body = _PREAMBLE.sub("", _expanded(code) if _MACRO.match(code) else code).rstrip().removesuffix(";")
     if not body:
         raise RulekitError("There is no SQL in the code to check. Export the model again.")
+    return body
+
+
+def _query(code: str, key: str, table: str) -> str:
+    """A SELECT whose last two columns are the code's answer and the row's number."""
+    body = _body(code)
     select = found[0] if (found := _BEFORE_FROM.match(body)) else f"SELECT (\n{body}\n)"
     return f"{select}, {key} + 0 FROM {table}"  # + 0, since after * the bare name would stand twice
 
@@ -148,5 +195,6 @@ TARGETS = [
         (".sql",),
         _run,
         lambda value, options: options.engine.holds(value),
+        _check_setting,
     )
 ]

@@ -21,7 +21,7 @@ from rulekit.tables import ReadOptions
 @click.option(
     "--connection",
     metavar="URL",
-    help="Run SQL in this database, using only a temporary table. Sets the dialect.",
+    help="Run SQL in this database, on a temporary table. Sets the dialect.",
 )
 @target_flags
 @flags_for(ReadOptions)

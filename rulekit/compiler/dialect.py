@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from rulekit.compiler.literals import digits_needed, in_utc, kind_of_column, kind_of_value
+from rulekit.compiler.literals import digits_needed, in_utc, is_padded, kind_of_column, kind_of_value
 from rulekit.compiler.lowering import Test
 from rulekit.compiler.sql_literals import double, quoted
 from rulekit.errors import RulekitError
@@ -54,6 +54,7 @@ class Dialect:
     constants: Mapping[str, Spelling] = attrs.Factory(dict)  # values in a comparison, where those differ
     operands: Mapping[str, Operand] = attrs.Factory(dict)  # a column made safe to compare
     collated: Operand | None = None  # in place of the text operand, to overrule a column's own collation
+    padded: Operand | None = None  # in place of `collated`, where that would strip the spaces of a CHAR(n)
     nan_operand: str = "{}"  # a float operand, in the one test that decides where NaN goes
     nan_tests: tuple[str, str] | None = None  # that {} is NaN, and that it is not; None if it never is
     nan_kinds: tuple[str, ...] = ("float",)  # the kinds of column that can hold NaN
@@ -66,9 +67,14 @@ class Dialect:
     max_list: int | None = None
     max_terms: int | None = None  # joined by AND
     max_arms: int | None = None
+    max_tests: int | None = None
     max_constants: int | None = None
     max_bytes: int | None = None
+    max_view_bytes: int | None = None
     qualified_star: bool = False  # whether `SELECT *, x` needs the table before the star
+    table_alias: bool = False  # whether a table needs an alias, lest its name hide a column of the same
+    view_needs_schema: bool = False  # whether a view must name the schema of its table
+    upper_case_tables: bool = False  # whether a table that was made with a bare name has it in capitals
     database: "type[Database] | None" = None  # how to reach the engine, if rulekit can
     pushdown: "type[Pushdown] | None" = None  # how to fit where the data is, if rulekit can
 
@@ -118,12 +124,14 @@ class Dialect:
         spelling = self.constants.get(kind_of_value(value))
         return self._spell(value, spelling) if spelling else self.literal(value)
 
-    def operand(self, column: Column) -> str:
-        """A column as it must be written for comparisons to be exact."""
+    def operand(self, column: Column, padded: bool = False) -> str:
+        """A column as it must be written for comparisons to be exact. `padded` says that it is a CHAR(n)."""
         kind = kind_of_column(column)
         pattern = self.operands.get(kind) or _STANDARD_OPERANDS.get(kind, "{}")
         if kind == "text" and self.collated:
             pattern = self.collated
+            if self.padded and (padded or is_padded((*column.categories, *column.named))):
+                pattern = self.padded
         return (pattern(column) if callable(pattern) else pattern).format(self.identifier(column.name))
 
     def condition(self, *tests: Test, space: str = " ") -> str:
@@ -167,6 +175,12 @@ class Dialect:
             choices.append([nan_test])
         elif nan_test:
             choices[0].append(nan_test)
+        if codes := test.codes:
+            terms = self._memberships(Test(column, values=codes, negated=not test.missing), operand, space)
+            if test.missing:
+                choices += [[term] for term in terms]
+            else:
+                choices = [choice + terms for choice in choices]
         if len(choices) == 1:
             return [f"{space}AND ".join(choices[0])]
         joined = [f"{space}AND ".join(terms) for terms in choices]

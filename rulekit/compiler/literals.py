@@ -121,6 +121,11 @@ def fits_a_double(value: Value, column: Column) -> bool:
     return not isinstance(value, int) or abs(value) <= SAFE_INTEGER
 
 
+def is_padded(texts: Iterable[str]) -> bool:
+    """Whether any ends in a space, as the values of a CHAR(n) column do."""
+    return " \0" in "\0".join((*texts, ""))
+
+
 def kind_of_value(value: Value) -> str:
     """As `Column.kind`, but "zoned" for a datetime that has a time zone."""
     return "zoned" if isinstance(value, datetime) and value.tzinfo else _KINDS[type(value)]

@@ -5,8 +5,9 @@ form is never deeper than log2 of the leaves, and code that walks it may recurse
 """
 
 import functools
+import operator
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -17,12 +18,14 @@ from rulekit.model.conditions import Condition, Interval, IsMissing, OneOf, one_
 from rulekit.model.splits import CategorySplit, Split, ThresholdSplit
 from rulekit.model.tree import Tree
 
+_SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
 
 # These three are named tuples, which are much quicker to make than frozen classes.
 class Test(NamedTuple):
     """A condition as code needs it. With neither `bounds` nor `values`, it asks only about missing.
 
-    `missing` is the answer for null and NaN, or None where no such value can get this far.
+    `missing` is the answer for null, NaN and the column's missing codes, or None where none can get this far.
     """
 
     column: Column
@@ -49,6 +52,18 @@ class Test(NamedTuple):
     @property
     def constants(self) -> tuple[Value, ...]:
         return self.values or tuple(value for _, value in self.bounds)
+
+    @property
+    def codes(self) -> tuple[Value, ...]:
+        """The missing codes to which the bounds or values alone would not give the answer for missing."""
+        if self.missing is None or not self.column.missing_codes:
+            return ()
+        return tuple(code for code in self.column.missing_codes if self._passes(code) != self.missing)
+
+    def _passes(self, value: Any) -> bool:
+        if self.bounds:
+            return all(_SIGNS[sign](value, bound) for sign, bound in self.bounds)
+        return (value in self.values) != self.negated if self.values else not self.missing
 
 
 class Arm(NamedTuple):
@@ -100,7 +115,8 @@ class Program:
     @property
     def constants(self) -> list[tuple[Value, Column]]:
         """Each value that is compared with a column."""
-        return [(value, test.column) for test in self.tests for value in test.constants]
+        codes = [(code, column) for column in self.inputs for code in column.missing_codes]
+        return [(value, test.column) for test in self.tests for value in test.constants] + codes
 
     @property
     def answers(self) -> list[tuple[Value, Column]]:

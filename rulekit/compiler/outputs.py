@@ -59,7 +59,7 @@ def chosen_class(model: Model, options: CodeOptions) -> Value:
 
 def renamed(model: Model, options: CodeOptions) -> dict[str, Column]:
     """The model's features under the names that the code uses, by their names in the model."""
-    features = {column.name: column for column in model.features}
+    features = {column.name: column for column in model.features} | model.inputs
     for old, new in options.columns.items():
         if old not in features:
             raise unknown("column", old, features)

@@ -34,6 +34,7 @@ class Target:
     `template` is Jinja source, or a function of the model and the options that returns the text.
     `run` returns the code's answer for each row of a trial, or raises CannotRun.
     `holds` says, given the options, whether a value can be an input there; `verify` tries no others.
+    `check_setting` checks, once, what `run` leaves out. It raises, or returns notes on what stays unchecked.
     """
 
     name: str
@@ -43,3 +44,4 @@ class Target:
     suffixes: tuple[str, ...] = ()  # of its files, such as ".sql"
     run: Callable[[Trial], Sequence[Any]] | None = None
     holds: Callable[[Value, Any], bool] | None = None
+    check_setting: Callable[[Trial], Sequence[str]] | None = None

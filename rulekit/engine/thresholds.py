@@ -46,7 +46,7 @@ def at_any_width(axes: Axes, columns: Ints, numbers: Floats, low: Floats, high: 
         moved[crossed] = shortest(low[crossed], high[crossed])
 
     # A value outside the gap's own rows may equal the threshold. Half a step on, none does.
-    exposed = has_room & (_single(moved) > moved)
+    exposed = has_room & (_single(moved) > moved) & (abs(moved) < 10**_SINGLE_DIGITS)
     for index in np.unique(which[exposed]).tolist():
         own = np.flatnonzero(exposed & (which == index))
         moved[own] = _between_steps(used[index], moved[own], high[own])
@@ -73,12 +73,14 @@ def _gap_at_any_width(low: Floats, high: Floats) -> tuple[Floats, Floats]:
 
 
 def _between_steps(axis: Axis, numbers: Floats, high: Floats) -> Floats:
-    """4.9 becomes 4.95 in a column recorded in tenths. Nothing moves in one with many digits."""
+    """4.9 becomes 4.95 in a column of tenths that may hold 4.9. Nothing moves in one with many digits."""
     if (places := _places(axis)) is None:
         return numbers
     steps = np.round(numbers * 10.0**places)
     halves = (2 * steps + 1) / (2 * 10.0**places)
     on_a_step = (steps / 10.0**places == numbers) & (abs(steps) < 10 ** (_SINGLE_DIGITS - 1))
+    if axis.whole:  # its edges are all the values that it holds
+        on_a_step &= np.isin(_single(numbers), _single(axis.edges / 10.0 ** (axis.column.scale or 0)))
     return np.where(on_a_step & (halves < high), halves, numbers)
 
 

@@ -1,7 +1,6 @@
 """Run exported code on a real engine, and compare its answers with the model's."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -14,20 +13,17 @@ from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Tri
 from rulekit.compiler.exporting import checked_options, find_target, write
 from rulekit.compiler.outputs import answers
 from rulekit.database import dialect_of
-from rulekit.errors import RulekitError, progress
+from rulekit.errors import RulekitError
 from rulekit.model.base import Model
-from rulekit.model.columns import Value, anonymous
+from rulekit.model.columns import Value
 from rulekit.options import option_fields, pick_options
 from rulekit.registry import Registry, registry
-from rulekit.tables import Data, ReadOptions, read_columns
-from rulekit.tables.frames import frame_of
-from rulekit.verification.edges import Holds
+from rulekit.tables import Data, ReadOptions
+from rulekit.verification.data import Batch, UserRows
 from rulekit.verification.probes import probe_frames
 from rulekit.verification.result import Disagreement, Verification
 
 __all__ = ["Disagreement", "Verification", "verify"]
-
-_CELLS_A_BATCH = 2_000_000  # drivers take rows as Python objects
 
 
 def verify(
@@ -45,7 +41,7 @@ def verify(
 
     Raises CannotRun if there is nothing here to run it on, and RulekitError if the code fails to run.
     """
-    reading = pick_options(ReadOptions, options)
+    reading = pick_options(ReadOptions, options).for_model(model)
     options = {name: value for name, value in options.items() if name not in option_fields(ReadOptions)}
     target, chosen = _prepare(target, registry(plugins), options, connection)
     if file is not None and code is not None:
@@ -56,20 +52,22 @@ def verify(
     def holds(value: Value) -> bool:
         return target.holds is None or target.holds(value, chosen)
 
-    given = None if data is None else read_columns(data, model.inputs.values(), reading)
-    if given is not None:
-        model.rule_ids(given)  # so that a column that is absent, or of the wrong type, is refused at once
+    given = None if data is None else UserRows.read(model, data, reading)
     checker = _Checker(model, target, chosen, code, connection)
-    n_data_rows = sum(checker.check(*batch) for batch in _batches(model, given, holds))
-    n_probes = sum(checker.check(frame) for frame in probe_frames(model, holds))
+    n_data_rows = sum(map(checker.check, given.batches(holds))) if given else 0
+    n_probes = sum(checker.check(Batch(rows, model.rule_ids(rows))) for rows in probe_frames(model, holds))
+    notes = given.notes() if given else []
+    if target.check_setting:
+        notes += target.check_setting(Trial(code, pl.DataFrame(), model, chosen, connection))
     return Verification(
         target.name + (f" on {chosen.engine.name}" if isinstance(chosen, DialectOptions) else ""),
         tuple(checker.disagreements),
         n_probes,
         n_data_rows,
-        0 if given is None else given.height - n_data_rows,
+        0 if given is None else given.stored.height - n_data_rows,
         model.n_rules,
         len(checker.reached),
+        tuple(notes),
     )
 
 
@@ -99,44 +97,6 @@ def _read_code(file: StrPath) -> str:
         raise RulekitError(f"Cannot read {file}: {getattr(error, 'strerror', 'it is not UTF-8')}.") from error
 
 
-def _batches(
-    model: Model, data: pl.DataFrame | None, holds: Holds
-) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-    """The rows of the data that the engine can store, with their positions."""
-    if data is None:
-        return
-    size = _CELLS_A_BATCH // (len(model.inputs) + 1)
-    for start in range(0, data.height, size):
-        if start:
-            progress.info("Verified %s of %s rows", f"{start:,}", f"{data.height:,}")
-        part = data.slice(start, size)
-        positions = pl.int_range(start, start + part.height, eager=True)
-        kept, columns = positions.is_not_null(), {}
-        for name, column in model.inputs.items():
-            series = anonymous(part.get_column(name))
-            if series.null_count() == len(series):
-                series = pl.Series(dtype=column.dtype).extend_constant(None, len(series))
-            columns[name] = series = _plain(series, holds)
-            values = series.drop_nulls().unique()
-            refused = values.filter([not holds(value) for value in values]) if len(values) else values
-            if len(refused):
-                kept &= ~series.is_in(refused.implode()).fill_null(False)
-        if kept.any():
-            rows = {name: series.filter(kept) for name, series in columns.items()}
-            yield frame_of(rows, part.height), positions.filter(kept)
-
-
-def _plain(series: pl.Series, holds: Holds) -> pl.Series:
-    """In a type that every engine has. Where there is no NaN, a missing number is stored as null."""
-    if isinstance(series.dtype, pl.Enum | pl.Categorical):
-        return series.cast(pl.String)
-    if isinstance(series.dtype, pl.Datetime):
-        return series.dt.cast_time_unit("us").cast(series.dtype)
-    if series.dtype == pl.Float16:
-        series = series.cast(pl.Float32)
-    return series.fill_nan(None) if series.dtype.is_float() and not holds(math.nan) else series
-
-
 class _Checker:
     def __init__(self, model: Model, target: Target, options: Any, code: str, connection: Any) -> None:
         self._model, self._target, self._options = model, target, options
@@ -146,9 +106,9 @@ class _Checker:
         self.disagreements: list[Disagreement] = []
         self.reached: set[int] = set()
 
-    def check(self, rows: pl.DataFrame, positions: pl.Series | None = None) -> int:
+    def check(self, batch: Batch) -> int:
         """Note what disagrees, and return the number of rows."""
-        rule_ids = self._model.rule_ids(rows).to_list()
+        rows, rule_ids, positions = batch.rows, batch.rule_ids.to_list(), batch.positions
         self.reached.update(rule_ids)
         for at, (rule_id, actual) in enumerate(zip(rule_ids, self._run(rows), strict=True)):
             if not _same(expected := self._expected[rule_id], actual):

@@ -39,6 +39,7 @@ class Edges:
             return [positions.setdefault(value, len(positions)) for value in kept]
 
         self._always = [0, *place(_extremes(column, constants))]
+        self._always += place(near for code in column.missing_codes for near in _around(code, column, single))
         self._near = {constant: place(_around(constant, column, single)) for constant in constants}
         self.series = pl.Series(values=list(positions), dtype=dtype)
         self._values = Reader(column, constants).read(self.series)

@@ -36,6 +36,7 @@ class Verification:
     n_skipped: int  # rows of the data with a value that the engine cannot hold
     n_rules: int
     n_rules_reached: int
+    notes: tuple[str, ...] = ()  # on what was not checked
 
     @property
     def ok(self) -> bool:
@@ -60,7 +61,7 @@ class Verification:
             lines.append(
                 f"Left out {counted(self.n_skipped, 'row')} with values that cannot be stored there."
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
     __repr__ = __str__
 

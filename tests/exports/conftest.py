@@ -1,9 +1,10 @@
 import pytest
 
 from support.engines import ENGINES, node_file, program
+from support.evaluators import jpmml_target
 from support.needs import need_module
 
-LANGUAGES = ["python", "polars", "javascript", "jsonlogic", "pmml"]
+LANGUAGES = ["python", "polars", "javascript", "jsonlogic", "pmml", "jpmml"]
 
 
 class Runner:
@@ -12,6 +13,8 @@ class Runner:
     def __init__(self, name, connection=None):
         self.name, self._connection = name, connection
         self._target, self._options = ("sql", {"dialect": name}) if name in ENGINES else (name, {})
+        if name == "jpmml":
+            self._target = jpmml_target()
 
     def export(self, model, **options):
         return model.export(self._target, **self._options, **options)

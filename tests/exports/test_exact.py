@@ -17,7 +17,7 @@ from support.needs import CLASSIFICATION_TABLES, REGRESSION_TABLES, TINY_TABLES,
 
 # For a longer search: SEARCH=20 pytest tests/exports/test_exact.py
 _SEARCH = int(os.environ.get("SEARCH", 1))
-_EXAMPLES = {"spark": 6, "clickhouse": 10, "javascript": 10, "jsonlogic": 10, "pmml": 10}
+_EXAMPLES = {"spark": 6, "clickhouse": 10, "javascript": 10, "jsonlogic": 10, "pmml": 10, "jpmml": 10}
 
 
 def test_any_model_on_any_rows(runner):
@@ -104,7 +104,7 @@ def test_classes_of_odd_types(runner, labels):
     frame = pl.DataFrame({"x": [1, 2, 3], "y": labels})
     model = rulekit.fit(frame, target="y", task="classification", min_leaf=1, prune=None)
     assert model.n_rules == 3
-    if labels.dtype == pl.UInt64 and runner.name in ("sqlite", "jsonlogic", "pmml"):
+    if labels.dtype == pl.UInt64 and runner.name in ("sqlite", "jsonlogic", "pmml", "jpmml"):
         with pytest.raises(rulekit.RulekitError, match="choose another"):
             runner.export(model)
     else:

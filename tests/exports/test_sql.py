@@ -11,6 +11,7 @@ from hypothesis import Phase, given, reject, settings
 
 import rulekit
 from rulekit import Column, OneOf, Outcome, Rule, RulekitError, RuleSet
+from rulekit.database import open_database
 from support.models import AWKWARD, models_and_rows, wide_tree
 from support.needs import lacking, need_module
 
@@ -63,7 +64,14 @@ def test_a_view_adds_a_column_to_a_table_in_a_schema(postgres):
 
 
 def test_a_select_runs_on_every_engine(engine):
-    assert MODEL.verify(connection=engine, form="select", table="people").ok
+    rows = pl.DataFrame({"plan": ["pro"], "age": [70], "spend": [0.1]})
+    with open_database(engine) as database:
+        with database.guarded():
+            database.load("people", rows)
+        assert MODEL.verify(connection=database, form="select", table="people").ok
+        database.drop("people")
+        with pytest.raises(RulekitError, match="its own table"):
+            MODEL.verify(connection=database, form="select", table="people")
 
 
 def test_the_macro_runs_in_dbt(tmp_path):
@@ -172,7 +180,7 @@ def test_dialects_that_are_not_run_parse_and_keep_text_as_data(dialect):
     sqlglot = need_module("sqlglot")
 
     def parsed(model):
-        code = model.export("sql", dialect=dialect, form="view", table="t")
+        code = model.export("sql", dialect=dialect, form="view", table="s.t")
         if dialect == "oracle":  # sqlglot knows neither BINARY_DOUBLE literals nor IS NAN
             code = re.sub(r"(?<=\d)d\b", "", re.sub(r"(IS (NOT )?)NAN", r"\1NULL", code))
         return sqlglot.parse_one(code, NOT_RUN[dialect])

@@ -220,3 +220,48 @@ def test_a_password_reaches_no_message_or_chain(tree, tmp_path, url):
         tree.verify(connection=url.format(folder=tmp_path))
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
     assert caught.value.__cause__ is caught.value.__context__ is None
+
+
+def test_the_code_meets_a_files_numbers_as_they_are_written(tmp_path):
+    """The model reads 0.2 as a 32-bit float, which is above 0.2. An engine that loads the file does not."""
+    model = rulekit.parse_rules("IF x <= 0.2 THEN y = 0\nELSE y = 1\nCOLUMNS x Float32")
+    (path := tmp_path / "rows.csv").write_text("x\n0.1\n0.2\n0.3\n")
+    assert [found.index for found in model.verify(dialect="sqlite", data=path).disagreements] == [1]
+
+
+def test_the_code_meets_a_files_text_as_it_is_written(tmp_path):
+    model = rulekit.parse_rules('IF x = "gold" THEN y = 1\nELSE y = 0')
+    (path := tmp_path / "rows.csv").write_text("x\ngold\nGold\ntin\n")
+    assert model.predict(path).to_list() == [1, 1, 0]
+    assert [found.index for found in model.verify(dialect="sqlite", data=path).disagreements] == [1]
+
+
+def test_rows_that_would_change_at_32_bits_are_counted():
+    rows = pl.DataFrame({"x": [4.8, 4.9, 4.9, 5.0]})
+    on, between = (rulekit.parse_rules(f"IF x <= {cut} THEN y = 0\nELSE y = 1") for cut in (4.9, 4.95))
+    assert "32-bit floats, 2 rows" in str(on.verify("python", data=rows))
+    assert not between.verify("python", data=rows).notes
+
+
+def test_times_finer_than_a_driver_takes_are_not_vouched_for():
+    model = rulekit.parse_rules("IF x > 1970-01-01T00:00:01 THEN y = 1\nELSE y = 0")
+    rows = pl.DataFrame({"x": pl.Series([10**9, 10**9 + 1]).cast(pl.Datetime("ns"))})
+    verification = model.verify(dialect="sqlite", data=rows)
+    assert (verification.n_data_rows, verification.n_skipped) == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["sqlite", "duckdb", "postgres"])
+def test_a_view_is_checked_against_its_own_table(request, name):
+    model, connection = rulekit.parse_rules("IF x > 1 THEN y = 1\nELSE y = 0"), request.getfixturevalue(name)
+    connection.execute("CREATE TEMPORARY TABLE right_one (x int)")
+    connection.execute("CREATE TEMPORARY TABLE other (z int)")
+    for table in ("absent", "other"):
+        with pytest.raises(DatabaseError, match="its own table"):
+            model.verify(connection=connection, form="view", table=table)
+    assert model.verify(connection=connection, form="view", table="right_one").ok
+
+
+def test_without_a_connection_a_views_table_is_said_to_be_unchecked(tree):
+    assert "Not checked: that the statement's table" in str(
+        tree.verify(dialect="sqlite", form="view", table="t")
+    )

@@ -48,7 +48,8 @@ class PostgresPushdown(Pushdown):
             names = [column.name for column in cursor.description or ()]
             listed = ", ".join(f"({i}, {result.ftype(i)}::oid, {result.fmod(i)})" for i in range(len(names)))
         kinds = names and self.database.rows(
-            "SELECT CASE WHEN typcategory IN ('S', 'E') THEN 'text' ELSE format_type(kind, detail) END "
+            "SELECT CASE WHEN typname = 'bpchar' THEN 'char' WHEN typcategory IN ('S', 'E') THEN 'text' "
+            "ELSE format_type(kind, detail) END "
             f"FROM (VALUES {listed}) AS c (place, kind, detail) JOIN pg_type ON oid = kind ORDER BY place"
         )
         return [(name, kind[0]) for name, kind in zip(names, kinds, strict=True)]

@@ -1,6 +1,7 @@
 """Counting in Spark."""
 
 import re
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import ClassVar
@@ -32,14 +33,16 @@ class SparkPushdown(Pushdown):
     def session(self) -> Iterator[None]:
         """The JVM only interprets a method of over 8,000 bytes, so Spark is told to generate none."""
         with self.database.guarded():
-            settings = self.database.connection.conf
+            settings, before = self.database.connection.conf, None
+        with suppress(DatabaseError), self.database.guarded():  # a managed service may lock its settings
             before = settings.get(_METHOD_LIMIT)
             settings.set(_METHOD_LIMIT, "8000")
         try:
             yield
         finally:
             with suppress(DatabaseError), self.database.guarded():  # the session may have been stopped
-                settings.set(_METHOD_LIMIT, before)
+                if before is not None:
+                    settings.set(_METHOD_LIMIT, before)
 
     def describe(self, select: str) -> list[tuple[str, str]]:
         with self.database.guarded():
@@ -50,10 +53,22 @@ class SparkPushdown(Pushdown):
             return pl.DataFrame(self.database.connection.sql(select).toArrow())
 
     def steady_number(self, relation: str, name: Sequence[str], values: Sequence[str]) -> str | None:
-        if not name:
-            return None
-        ((plan,),) = self.database.rows(f"EXPLAIN SELECT * FROM {relation}")
-        return None if _UNSTEADY.search(plan) else self.row_number
+        if name:
+            ((plan,),) = self.database.rows(f"EXPLAIN SELECT * FROM {relation}")
+            if not _UNSTEADY.search(plan):
+                return self.row_number
+        return None if self._can_cache() else f"row_number() OVER (ORDER BY {', '.join(values)})"
+
+    def _can_cache(self) -> bool:
+        """Databricks' serverless compute refuses to."""
+        name = f"rulekit_{uuid.uuid4().hex[:16]}"
+        try:
+            self.database.rows(f"CACHE LAZY TABLE {name} AS SELECT 1")
+        except DatabaseError:
+            return False
+        with self.database.guarded():
+            self.database.drop(name)
+        return True
 
     def copy(self, name: str, select: str) -> None:
         self.database.rows(f"CACHE TABLE {name} AS {select}")

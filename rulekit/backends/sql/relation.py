@@ -20,6 +20,7 @@ class Relation:
     source: str  # as it stands after FROM
     columns: Mapping[str, Column]  # by the user's names
     codes: Mapping[str, tuple[Value, ...]] = attrs.Factory(dict)  # values that are read as NULL
+    padded: frozenset[str] = frozenset()  # the CHAR(n) columns that are read with their spaces
 
     @functools.cached_property
     def aliases(self) -> dict[str, str]:
@@ -96,7 +97,9 @@ class Relation:
 
     def _cleaned(self, column: Column) -> str:
         engine, dialect = self.engine, self.engine.dialect
-        value = dialect.operand(column) if column.kind == "text" else dialect.identifier(column.name)
+        if column.kind == "text":
+            return dialect.operand(column, column.name in self.padded)
+        value = dialect.identifier(column.name)
         if column.kind == "float":
             value = f"CAST({value} AS {engine.double})"
             if "float" not in engine.without_nan:

@@ -11,6 +11,7 @@ from rulekit.backends.digests import ERRORS, digest_frame, read_by_digest
 from rulekit.backends.large import HeldRows, LargeTable
 from rulekit.backends.sql.relation import Relation
 from rulekit.backends.sql.statistics import statistic_sql
+from rulekit.compiler.literals import is_padded
 from rulekit.database import DatabaseError
 from rulekit.engine.judge import Judge
 from rulekit.errors import RulekitError, absent_column
@@ -32,8 +33,12 @@ class DatabaseTable(LargeTable):
         self._reading = reading
 
     @functools.cached_property
+    def _described(self) -> list[tuple[str, str]]:
+        return self._engine.describe(f"SELECT * FROM {self._source}")
+
+    @functools.cached_property
     def schema(self) -> Mapping[str, pl.DataType]:
-        described = self._engine.describe(f"SELECT * FROM {self._source}")
+        described = self._described
         schema = {name: self._engine.dtype(kind) for name, kind in described}
         if len(schema) < len(described):
             raise RulekitError("The query gives two columns the same name. Rename one with AS.")
@@ -97,7 +102,10 @@ class DatabaseTable(LargeTable):
         for name in names:
             if name not in self.schema:
                 raise absent_column(name, self.schema)
-        relation = self._relation(names)
+        # A model that learned text with no padding meets a CHAR(n) column without it, as its SQL does.
+        known = {name: (*column.categories, *column.named) for name, column in model.inputs.items()}
+        known[target.name] = tuple(map(str, model.classes))
+        relation = self._relation(names, [name for name, texts in known.items() if not is_padded(texts)])
         digest_frame(model, self._head(relation), target, weights)
         weight = relation.double(weights) if weights else engine.number(1)
         truth = relation.aliases[target.name] if model.classes else relation.double(target.name)
@@ -119,9 +127,10 @@ class DatabaseTable(LargeTable):
         digest = engine.frame(f"{select} LIMIT {limit + 1}", schema)
         return digest.with_columns(truth=as_truth(digest["truth"], target))
 
-    def _relation(self, names: Iterable[str]) -> Relation:
+    def _relation(self, names: Iterable[str], stripped: Iterable[str] = ()) -> Relation:
         columns = {name: Column.of(name, self.schema[name]) for name in names}
-        return Relation(self._engine, self._source, columns, self._codes)
+        padded = frozenset(name for name, kind in self._described if kind == "char").difference(stripped)
+        return Relation(self._engine, self._source, columns, self._codes, padded)
 
     def _head(self, relation: Relation) -> pl.DataFrame:
         return self._engine.frame(
