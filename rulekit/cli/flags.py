@@ -103,6 +103,9 @@ def _mapping(kind: Any) -> Callable[[click.Context, click.Parameter, tuple[str, 
     def parse(_context: click.Context, _flag: click.Parameter, typed: tuple[str, ...]) -> Any:
         if len(typed) == 1 and "=" not in typed[0]:  # a word in place of a mapping, such as "balanced"
             return typed[0]
+        if typing.get_origin(kind) is tuple:
+            texts = (_pair(text, keep_text=True) for text in typed)
+            return {name: _names(_context, _flag, (text,)) for name, text in texts}
         pairs = dict(_pair(text, keep_text=kind is str) for text in typed)
         if typing.get_origin(kind) not in (dict, Mapping):
             return pairs

@@ -71,6 +71,8 @@ class Column:
     categories: tuple[str, ...] = ()
     # Numbers or dates that stand for a missing value, such as -999. Text codes are in the tests themselves.
     missing_codes: tuple[Value, ...] = ()
+    # The share of the training rows that had no value, to tell a column that is now empty from a sparse one.
+    missing_share: float = attrs.field(default=0.0, eq=False, repr=False)
     # The text values that the rules name. `Model.inputs` fills it in, for reading files; it is never saved.
     named: tuple[str, ...] = attrs.field(default=(), eq=False, repr=False)
 

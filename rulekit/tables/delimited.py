@@ -7,66 +7,65 @@ Any other goes through the `csv` module first, which can name the line at fault.
 import codecs
 import csv
 import io
-import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-import numpy as np
+import attrs
 
 from rulekit.errors import RulekitError, log
+from rulekit.tables.dialects import Dialect, find_dialect
 from rulekit.tables.grid import Grid, Header, Rescan, Row, scan_cells
-from rulekit.tables.strictness import CHUNK, is_strict
+from rulekit.tables.strictness import CHUNK, LONGEST_ROW, is_strict
 
 # Given every code page to choose from, a detector goes wrong on tables, whose words are few.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
-# The detector falls back on Windows-1252 for a few Chinese words. But accents stand alone or inside a word.
-_GB_TEXT = re.compile(rb"(?:[\0-\x7f]|[\xa1-\xf7][\xa1-\xfe])*+")
-_ACCENTED = re.compile(rb"[a-z][\x80-\xff]|[\x80-\xff][a-z]|[A-Z][\x80-\xff]{2}[A-Z]")
-_SEPARATORS = ",;\t|"
-_LONGEST_FIELD = 1 << 24
+# These are never chosen, but where one fits so many times better, the choice is in doubt.
+_RIVALS, _DOUBT = ("big5hkscs", "cp949", "cp1250", "cp1251"), 1.5
 _SAMPLE_LINES = 100
 
 
 def open_delimited(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header, str]:
     """The cells, the header and the separator."""
     encoding = encoding_of(file, grid)
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW + 2))  # so that our limit comes first
     with decoded(file, encoding, grid.label) as text:
-        lines = list(itertools.islice(text, _SAMPLE_LINES))
+        lines = _sample(text, grid.label)
         if lines and "\0" in lines[0]:
             raise RulekitError(f"{grid.label} is not {encoding} text. If it is a table, set --encoding.")
-        separator = _separator(lines, grid)
-        spaced = _has_spaced_quotes("".join(lines), separator)
-        header = grid.header(_rows(text, separator, spaced, grid.label))
+        dialect = find_dialect(lines, grid)
+        separator, header = dialect.separator, grid.header(_rows(text, dialect, grid.label))
         names = "".join(lines[header.line - 1 : header.line])
-        spaced = spaced or 0 < names.count(separator) == names.count(separator + " ")
-        plain = header.line == 1 and not spaced and grid.options.skip_footer is None
+        if 0 < names.count(separator) == names.count(separator + " "):
+            dialect = attrs.evolve(dialect, spaced=True)
+        footed = grid.options.skip_footer is not None or grid.options.learned.skip_footer
+        plain = header.line == 1 and dialect.is_plain and not footed
         if plain and encoding in ("utf-8", "utf-8-sig") and is_strict(file, separator, len(header.names)):
             return scan_cells(file, header, separator), header, separator
-        return grid.tidy(_rows(text, separator, spaced, grid.label), header), header, separator
+        return grid.tidy(_rows(text, dialect, grid.label), header), header, separator
 
 
 def encoding_of(file: IO[bytes], grid: Grid) -> str:
     if grid.options.encoding:
-        try:
-            "".encode(grid.options.encoding)
-        except LookupError:
-            raise RulekitError(
-                f"Unknown encoding {grid.options.encoding!r}. Give one such as utf-8, cp1252 or gbk."
-            ) from None
-        return codecs.lookup(grid.options.encoding).name
+        return _codec(grid.options.encoding)
+    if not (sample := _telling_bytes(file)):
+        return _codec(grid.options.learned.encoding or "utf-8") if b"\0" in _start(file) else "utf-8"
     import chardet
 
-    sample = _telling_bytes(file)
-    name = codecs.lookup(chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").name
-    if name == "cp1252" and _GB_TEXT.fullmatch(sample) and not _ACCENTED.search(sample):
-        name = "gb18030"
-    if not name.startswith("utf") and (
-        word := re.search(r"\w{0,9}[^\0-~]+\w{0,9}", sample.decode(name, "replace"))
-    ):
+    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS + _RIVALS)
+    fit = {codecs.lookup(one["encoding"]).name: one["confidence"] for one in found if one["encoding"]}
+    name = next((name for name in fit if name in _ENCODINGS), "")
+    if name.startswith("utf") and name == next(iter(fit)):
+        return name
+    if grid.options.learned.encoding:
+        return _codec(grid.options.learned.encoding)
+    if not name or max(fit.values()) > _DOUBT * fit[name]:
+        raise RulekitError(
+            f"Cannot tell the encoding of {grid.label}. Set --encoding, perhaps to "
+            f"{next(iter(fit), 'cp1252')}, or save the file again as UTF-8."
+        )
+    if word := re.search(r"\w{0,9}[^\0-~]+\w{0,9}", sample.decode(name, "replace")):
         log.warning("Read %s as %s. If %r is garbled, set --encoding.", grid.label, name, word[0][:30])
     return name
 
@@ -85,50 +84,67 @@ def decoded(file: IO[bytes], encoding: str, label: str) -> Iterator[IO[str]]:
         text.detach()
 
 
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise RulekitError(f"Unknown encoding {encoding!r}. Give one such as utf-8, cp1252 or gbk.") from None
+    return codecs.lookup(encoding).name
+
+
+def _start(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return file.read(2)
+
+
 def _telling_bytes(file: IO[bytes]) -> bytes:
-    """From the first line that is not ASCII, which may be far down."""
+    """Distinct cells that are not ASCII, which may be far down. Among the others, they would be lost."""
     file.seek(0)
     while chunk := file.read(CHUNK) + file.readline(CHUNK):
         if not chunk.isascii():
-            first = int((np.frombuffer(chunk, np.uint8) > 127).argmax())
-            return chunk[chunk.rfind(b"\n", 0, first) + 1 :]
+            cells = chunk.translate(bytes.maketrans(b',;\t\r"', b"\n" * 5)).split(b"\n")
+            return b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
     return b""
 
 
-def _separator(lines: list[str], grid: Grid) -> str:
-    """The one that gives the most rows of one length. `csv.Sniffer` fails on titles and decimal commas."""
-    if given := grid.options.separator:
-        return "\t" if given in ("tab", "\\t") else given
-
-    def evenness(separator: str) -> tuple[bool, int, int]:
-        rows = csv.reader(
-            lines[max((grid.options.header_row or 0) - 1, 0) :], delimiter=separator, skipinitialspace=True
-        )
-        lengths = Counter(len(cells) for cells in rows if cells)
-        n_rows, length = max(((n, length) for length, n in lengths.items()), default=(0, 0))
-        return (True, n_rows, length) if length > 1 else (False, 0, 0)
-
-    present = [separator for separator in _SEPARATORS[1:] if any(separator in line for line in lines)]
-    return max(",", *present, key=evenness) if present else ","
+def _sample(text: IO[str], label: str) -> list[str]:
+    lines, size = list[str](), 0
+    while len(lines) < _SAMPLE_LINES and size < LONGEST_ROW and (line := text.readline(LONGEST_ROW + 1)):
+        if len(line) > LONGEST_ROW:
+            raise _too_long(len(lines) + 1, label)
+        lines.append(line)
+        size += len(line)
+    return lines
 
 
-def _has_spaced_quotes(sample: str, separator: str) -> bool:
-    """As in `1, "a, b"`, where the quote counts only if the space is skipped."""
-    quoted_field = rf'(?<![^{re.escape(separator)}\r\n])(?:"[^"]*(?:"|\Z))+'
-    return f'{separator} "' in re.sub(quoted_field, "", sample)
+def _too_long(line: int, label: str) -> RulekitError:
+    return RulekitError(
+        f"Row {line:,} of {label} is longer than the limit of {LONGEST_ROW:,} characters. "
+        "Close any quote that is left open there, or save the table as Parquet."
+    )
 
 
-def _rows(text: IO[str], separator: str, spaced: bool, label: str) -> Iterator[Row]:
+def _rows(text: IO[str], dialect: Dialect, label: str) -> Iterator[Row]:
+    first, n_lines, length = 1, 0, 0  # a quoted value may carry a row over several lines
+
+    def lines() -> Iterator[str]:
+        nonlocal n_lines, length
+        while line := text.readline(LONGEST_ROW + 1):
+            n_lines, length = n_lines + 1, length + len(line)
+            if length > LONGEST_ROW:
+                raise _too_long(first, label)
+            yield line
+
     text.seek(0)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=spaced, strict=True)
-    line = 1
     try:
-        for cells in reader:
-            if line > 1 or not re.fullmatch("sep=.", separator.join(cells)):  # Excel's hint
-                yield line, cells
-            line = reader.line_num + 1
+        for cells in dialect.rows(lines(), strict=True):
+            if first > 1:
+                yield first, cells
+            elif not re.fullmatch("sep=.", dialect.separator.join(cells)):  # Excel's hint
+                yield first, ["", *cells] if dialect.row_names else cells
+            first, length = n_lines + 1, 0
     except csv.Error:
         raise RulekitError(
-            f"Row {line:,} of {label} has a quote that is not closed where its value ends. "
-            'Close it, and write any quote inside a quoted value as "".'
+            f"Row {first:,} of {label} has a quote that is not closed where its value ends. "
+            f"Close it, and write any quote inside a quoted value as {dialect.quote * 2}."
         ) from None

@@ -18,6 +18,8 @@ import attrs
 import polars as pl
 
 from rulekit.errors import RulekitError, counted, log
+from rulekit.tables.headers import is_data
+from rulekit.tables.labels import folded
 from rulekit.tables.options import ReadOptions
 
 Row = tuple[int, list[str]]  # the number of its line, from 1, and its cells
@@ -26,6 +28,7 @@ Rescan = Callable[[Collection[str]], pl.LazyFrame]  # scans the named columns as
 TOTAL = re.compile(r"(?i)\W*((grand |sub)?totals?|totale|sum|summe|gesamt|合计|总计|合計)\W*")
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 _HEAD_ROWS = 200
+_MOST_COLUMNS = 100_000
 _TITLE_CELLS = 2  # as in "Exported,2024-01-31"
 
 
@@ -53,10 +56,16 @@ class Grid:
             place = f" from row {wanted} on" if wanted else ""
             raise RulekitError(f"{self.label} is empty{place}. Give a table with a header and rows.")
         usual = statistics.mode(len(cells) for _, cells in reversed(head))
-        if wanted == 0:
-            names = tuple(f"column_{number}" for number in range(1, usual + 1))
-            return Header(0, names, (), frozenset([usual]))
-        line, cells = head[0] if wanted else self._below_titles(head, usual)
+        if max(usual, len(head[0][1])) > _MOST_COLUMNS:
+            raise RulekitError(
+                f"{self.label} has more than the limit of {_MOST_COLUMNS:,} columns. Give fewer."
+            )
+        learned = self.options.learned.header_row if wanted is None else None
+        known = None if learned is None else max(head, key=lambda row: self._n_known(row[1]))
+        known = known if known and self._n_known(known[1]) else None
+        if wanted == 0 or (learned == 0 and not known):
+            return Header(0, self._by_place(usual), (), frozenset([usual]))
+        line, cells = head[0] if wanted else known or self._found_header(head, usual)
         given = [unicodedata.normalize("NFC", " ".join(cell.strip().splitlines())) for cell in cells]
         n_named = max(position for position, name in enumerate(given, 1) if name)
         names = self._distinct([name or f"column_{number}" for number, name in enumerate(given, 1)], line)
@@ -66,7 +75,7 @@ class Grid:
     def tidy(self, rows: Iterable[Row], header: Header) -> Rescan:
         """The data rows as text, by way of a temporary file, so that any size fits."""
         below = self._without_footer(
-            self._filled(itertools.dropwhile(lambda r: r[0] <= header.line, rows), header)
+            self._filled(itertools.dropwhile(lambda r: r[0] <= header.line, rows), header), len(header.names)
         )
         with io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="") as text:
             writer = csv.writer(text, quoting=csv.QUOTE_ALL)
@@ -78,6 +87,44 @@ class Grid:
     def keeps_empty_rows(self, header: Header) -> bool:
         """In a file of nothing but a model's features, a row may be one with every value missing."""
         return set(header.names) <= set(self.features)
+
+    def likeness(self, rows: Sequence[list[str]]) -> int:
+        """How much rows divided in some way are like the model's own: by their names, or by their length."""
+        n_columns = self.options.learned.n_columns
+        as_long = bool(n_columns and rows and n_columns - len(rows[0]) in (0, 1))
+        return max(map(self._n_known, rows), default=0) + as_long
+
+    def _n_known(self, cells: list[str]) -> int:
+        model = self.options.model
+        names = {folded(column.name) for column in (model.target, *model.features)} if model else set()
+        return len(names.intersection(map(folded, cells))) if names else 0
+
+    def _by_place(self, width: int) -> tuple[str, ...]:
+        """Names for a file with no header. New data often lacks the target, which moves the later columns."""
+        model, n_columns = self.options.model, self.options.learned.n_columns or width
+        names = tuple(f"column_{number}" for number in range(1, n_columns + 1))
+        if not model or width == n_columns:
+            return names
+        if width == n_columns - 1 and model.target.name in names:
+            log.warning(
+                "%s has one column less than the model learned from, taken to be the target.", self.label
+            )
+            return tuple(name for name in names if name != model.target.name)
+        if self.options.header_row == 0:
+            return tuple(f"column_{number}" for number in range(1, width + 1))
+        raise RulekitError(
+            f"The model learned from {n_columns} columns with no header, but {self.label} has {width}. "
+            "Give the same ones, or set --header-row 0 to number these from the left."
+        )
+
+    def _found_header(self, head: Sequence[Row], usual: int) -> Row:
+        line, cells = self._below_titles(head, usual)
+        if line == head[0][0] and not self._n_known(cells) and is_data(cells, [row[1] for row in head[1:]]):
+            raise RulekitError(
+                f"Row {line} of {self.label} looks like data, not like names. Set --header-row 0 to call the "
+                f"columns column_1 to column_{usual}, or --header-row {line} if it is the header."
+            )
+        return line, cells
 
     def _below_titles(self, head: Sequence[Row], usual: int) -> Row:
         width = sum(any(i < len(cells) and cells[i].strip() for _, cells in head) for i in range(usual))
@@ -123,16 +170,21 @@ class Grid:
         if n_skipped:
             log.warning("Skipped %s of %s.", counted(n_skipped, "empty row"), self.label)
 
-    def _without_footer(self, rows: Iterable[Row]) -> Iterator[Row]:
-        n_footer = self.options.skip_footer
+    def _without_footer(self, rows: Iterable[Row], width: int) -> Iterator[Row]:
+        n_footer, learned = self.options.skip_footer, self.options.learned.skip_footer
         held: deque[Row] = deque()
         earlier_total = False  # then "total" is an ordinary value
         for row in rows:
             held.append(row)
-            if len(held) > (1 if n_footer is None else n_footer):
+            if len(held) > ((learned or 1) if n_footer is None else n_footer):
                 earlier_total = earlier_total or _is_total(held[0][1])
                 yield held.popleft()
-        if n_footer is None and held:
+        if n_footer is None and learned is not None:
+            # New data may have no footer, so only rows that show themselves to be one are left out.
+            while learned and held and _is_footer(held[-1][1], width):
+                log.warning("Left out row %d of %s as a footer.", held.pop()[0], self.label)
+            yield from held
+        elif n_footer is None and held:
             if _is_total(held[0][1]) and not earlier_total:
                 raise RulekitError(
                     f"The last row of {self.label} (row {held[0][0]}) looks like a total. "
@@ -167,7 +219,9 @@ class Grid:
 def scan_cells(file: IO[bytes], header: Header, separator: str) -> Rescan:
     """For strict CSV with one line of header. A file with no path stays open as long as the function."""
     place: Path | IO[bytes]
-    place = Path(file.name).absolute() if isinstance(file.name, str) else io.FileIO(os.dup(file.fileno()))
+    # On Windows a temporary file has a name too, but it is open for writing, and goes when it is closed.
+    has_path = isinstance(file, io.BufferedReader) and isinstance(file.name, str)
+    place = Path(file.name).absolute() if has_path else io.FileIO(os.dup(file.fileno()))
 
     def scan(floats: Collection[str]) -> pl.LazyFrame:
         if not isinstance(place, Path):
@@ -189,6 +243,11 @@ def scan_cells(file: IO[bytes], header: Header, separator: str) -> Rescan:
 
 def _is_empty(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
+
+
+def _is_footer(cells: list[str], width: int) -> bool:
+    is_remark = _is_empty(cells[1:]) and not _NUMBER.fullmatch(cells[0]) and (len(cells) < width or width > 2)
+    return is_remark or _is_total(cells)
 
 
 def _is_total(cells: list[str]) -> bool:

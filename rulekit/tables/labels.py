@@ -18,12 +18,9 @@ _MISSING_VALUES = (
     "nil",
     "nat",
     "missing",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
     ".",
 )
+_DASHES = "-\u2013\u2014"  # any run of them, too
 _WORDS_TOO = ("Na", "Nan")  # an element, a name
 _CODE = re.compile(r"\s*[A-Z]{2,5}\s*")
 _ANSWERS = ("yes", "no", "true", "false")
@@ -37,7 +34,9 @@ def folded(text: str) -> str:
 def present(values: Iterable[str | None], extra: Sequence[str]) -> list[str]:
     """The values that do not mean missing, in a column of numbers, dates or booleans."""
     absent = {*_MISSING_VALUES, *map(folded, extra)}
-    return [value for value in values if value and folded(value) not in absent]
+    return [
+        value for value in values if value and (key := folded(value)) not in absent and key.strip(_DASHES)
+    ]
 
 
 @attrs.frozen

@@ -9,6 +9,7 @@ import polars as pl
 from rulekit.errors import RulekitError, absent_column, listed, log, unknown
 from rulekit.model.columns import Column, Kind, kind_of
 from rulekit.model.reading import FileReading
+from rulekit.tables.conventions import agreed
 from rulekit.tables.formats import Source
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
@@ -47,7 +48,8 @@ def plan_for_fit(
             raise unknown("column", name, schema)
     rows = rows.with_columns(column(name).cast(pl.String) for name in types)
     survey = Survey(source, rows, options)
-    survey.run({name: types.get(name) for name, dtype in rows.collect_schema().items() if dtype == pl.String})
+    texts = {name: types.get(name) for name, dtype in rows.collect_schema().items() if dtype == pl.String}
+    survey.run(texts, spare={name for name in texts if not needed(name) and name not in types})
     unnamed = [name for name in source.nameless if name not in types]
     if filled := [name for name in unnamed if survey.columns[name].samples]:
         log.warning("Left out %s: no name in the header. To keep one, set its --types.", listed(filled))
@@ -68,7 +70,9 @@ def plan_for_fit(
             words[name] = describe(dtype)
     spellings = {name: found for name in labels if (found := labels[name].spellings)}
     n_columns = len(schema) if options.header_row == 0 else None
-    conventions = survey.conventions({name: reading for name, reading in readings.items() if needed(name)})
+    conventions = agreed(
+        {survey.columns[name]: way for name, way in readings.items() if needed(name)}, source.separator
+    )
     return Plan(columns, spellings, words, FileReading(n_columns=n_columns, **conventions))
 
 

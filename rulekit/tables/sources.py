@@ -13,6 +13,13 @@ from rulekit.tables.formats import Source, checked, open_file, reading
 from rulekit.tables.options import ReadOptions
 
 
+@attrs.frozen(eq=False)
+class Joined(Source):
+    """The files of a glob, end to end."""
+
+    parts: tuple[Source, ...] = ()
+
+
 def open_source(path: StrPath, options: ReadOptions, features: Collection[str] = ()) -> Source:
     """`features` are those of the model that the rows are for, if any."""
     name = os.fspath(path)
@@ -24,6 +31,11 @@ def open_source(path: StrPath, options: ReadOptions, features: Collection[str] =
     first, *others = (open_file(file, options, features) for file in _matching_files(name))
     names = first.rows.collect_schema().names()
     for other in others:
+        if other.written != first.written:
+            raise RulekitError(
+                f"Of {first.label} and {other.label}, only one has types of its own, as Parquet has. "
+                "Give files of one kind."
+            )
         if odd := set(names) ^ set(other.rows.collect_schema()):
             raise RulekitError(
                 f"{first.label} and {other.label} differ in their columns: {listed(sorted(odd))}. "
@@ -36,7 +48,8 @@ def open_source(path: StrPath, options: ReadOptions, features: Collection[str] =
             [part.rows.select(pl.selectors.by_name(names)) for part in (first, *others)],
             how="vertical_relaxed",
         )
-        return checked(attrs.evolve(first, label=name, rows=rows, rescan=None))
+        joined = Joined(name, rows, first.written, first.separator, first.nameless, parts=(first, *others))
+        return checked(joined)
 
 
 def _matching_files(pattern: str) -> list[str]:

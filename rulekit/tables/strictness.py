@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rulekit.tables.grid import TOTAL
 
 CHUNK = 1 << 20
+LONGEST_ROW = 4_000_000  # characters: room for a book in a cell, or for 100,000 numbers
 _MOST_QUOTED_LINES = 10_000
 _QUOTE, _LF, _CR = b'"\n\r'
 
@@ -34,10 +35,12 @@ def is_strict(file: IO[bytes], separator: str, width: int) -> bool:
 
 def _whole_rows(file: IO[bytes]) -> bytes:
     """The next chunk. It ends outside quotes, unless one is left open for too long."""
-    parts = [file.read(CHUNK) + file.readline(16 * CHUNK)]
+    parts = [file.read(CHUNK) + file.readline(LONGEST_ROW + 1)]
     quoted = _QUOTE in parts[0] and np.count_nonzero(np.frombuffer(parts[0], np.uint8) == _QUOTE) % 2 == 1
-    while quoted and len(parts) < _MOST_QUOTED_LINES and (line := file.readline(CHUNK)):
+    room = LONGEST_ROW
+    while quoted and room > 0 and len(parts) < _MOST_QUOTED_LINES and (line := file.readline(room)):
         parts.append(line)
+        room -= len(line)
         quoted ^= line.count(_QUOTE) % 2 == 1
     chunk = b"".join(parts)
     return chunk + b"\n" if chunk and not chunk.endswith(b"\n") else chunk
@@ -57,7 +60,10 @@ def _rows_are_strict(chunk: bytes, mark: bytes, width: int) -> bool:
         separators, ends = separators & outside, ends[outside[ends]]
     if (np.diff(_counts_before(separators, ends), prepend=0) != width - 1).any():
         return False
-    has_short_row = np.diff(ends, prepend=-1).min() <= 3 * width + 1  # as long as `"","",""` at most
+    lengths = np.diff(ends, prepend=-1)
+    if lengths.max() > LONGEST_ROW:
+        return False
+    has_short_row = lengths.min() <= 3 * width + 1  # as long as `"","",""` at most
     return not (has_short_row and re.search(b'\n[%s" \r]*\n' % re.escape(mark), b"\n" + chunk))
 
 

@@ -1,23 +1,26 @@
 """Decide how each column of text is read. Rows are seen a batch at a time, so any size fits."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
 
 import attrs
 import polars as pl
 
 from rulekit.errors import RulekitError, counted
+from rulekit.tables.conventions import convention_of, favoured, option_for, shown_by
 from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, Trial
 from rulekit.tables.formats import Source
 from rulekit.tables.options import ReadOptions, TypeName
-from rulekit.tables.readings import Number, Reading, parsed, plain_number
+from rulekit.tables.readings import Date, Number, Reading, parsed, plain_number
+from rulekit.tables.sources import Joined
+from rulekit.tables.versions import may_be_versions, merged_versions
 
 # If every value is in three or more groups, they are as likely phone numbers, ids or addresses as amounts.
 _GROUPED_CODE = r"^\s*\d{1,3}((\s\d{3}){2,}|(\.\d{3}){3})\s*$"
-_SHOWS_CONVENTION = {"decimal": "[.,]", "date-order": "[-/]"}
+_LONGEST_VALUE = 100  # characters. Only free text is longer
 
 
 def column(name: str) -> pl.Expr:
@@ -51,11 +54,17 @@ def load(
             for name in numeric
             if not options.missing_in(name)
         }
+        floats = {name for name, guess in guesses.items() if guess and not guess.whole}
+        if options.model is None:
+            floats = {name for name in floats if not may_be_versions(set(head[name].drop_nulls().to_list()))}
         with suppress(pl.exceptions.ComputeError):  # the survey will find what does not fit
-            return collected(
-                source.rescan({name for name, guess in guesses.items() if guess and not guess.whole})
-            )
+            return collected(source.rescan(floats))
     return collected(source.rows)
+
+
+def _is_free_text(evidence: Evidence) -> bool:
+    is_long = any(len(value) >= _LONGEST_VALUE for value in evidence.samples)
+    return is_long or (not evidence.best and len(evidence.samples) > SAMPLE_VALUES / 2)
 
 
 @attrs.define(eq=False)
@@ -65,14 +74,20 @@ class Survey:
     options: ReadOptions
     columns: dict[str, Evidence] = attrs.Factory(dict)
 
-    def run(self, required: Mapping[str, TypeName | None]) -> None:
-        """Gather evidence on these columns until every best reading has been tried on every row."""
-        self.columns = self._sampled(self.rows.lazy(), required)
+    def run(self, required: Mapping[str, TypeName | None], spare: Collection[str] = ()) -> None:
+        """Gather evidence on these columns until every best reading has been tried on every row.
+
+        `spare` columns are not learned from. A criterion may still use one, but not one of free text.
+        """
+        self.columns = self._sampled(self.rows.lazy(), required, spare)
+        versions = [e for e in self.columns.values() if not e.required and may_be_versions(e.samples)]
         while True:
             trials = [
                 (e, reading) for e in self.columns.values() for reading in e.best if reading not in e.trials
             ]
-            tallies = [e for e in self.columns.values() if e.tally is None and self._is_text(e)]
+            tallies = [
+                e for e in self.columns.values() if e.tally is None and (self._is_text(e) or e in versions)
+            ]
             if not trials and not tallies:
                 return self._refuse_repeated_header()
             self._pass(trials, tallies)
@@ -88,6 +103,7 @@ class Survey:
             if evidence.required not in (None, "text") and evidence.samples:
                 raise self._stray(evidence, self._first_of(evidence))
             return None
+        self._refuse_conflicting_files(evidence)
         trial = evidence.trials[evidence.best[0]]
         if trial.first_stray:
             if evidence.required or evidence.has_slips:
@@ -95,26 +111,39 @@ class Survey:
             return None
         if not evidence.required and isinstance(evidence.best[0], Number):
             self._refuse_grouped_codes(evidence)
-        return evidence.best[0] if len(evidence.best) == 1 else self._settle(evidence)
+            self._refuse_versions(evidence)
+        reading = evidence.best[0] if len(evidence.best) == 1 else self._settle(evidence)
+        if isinstance(reading, Date):
+            self._refuse_lost_century(evidence, reading)
+        return reading
 
-    def conventions(self, readings: Mapping[str, Reading]) -> dict[str, Any]:
-        """The decimal mark and the date order that these columns show, where they agree."""
-        shown: dict[str, set[str]] = {"decimal": set(), "date_order": set()}
-        for name, reading in readings.items():
-            flag = "decimal" if isinstance(reading, Number) else "date-order"
-            if reading.convention and self.columns[name].values.str.contains(_SHOWS_CONVENTION[flag]).any():
-                shown[flag.replace("-", "_")].add(reading.convention)
-        if self.source.separator == "," and shown["decimal"] == {"point"}:  # as any such file is read
-            del shown["decimal"]
-        return {name: found.pop() for name, found in shown.items() if len(found) == 1}
+    @functools.cached_property
+    def _every_column(self) -> list[Evidence]:
+        """Those under survey, and the first rows of the others."""
+        schema = self.source.rows.collect_schema()
+        rest = [name for name, dtype in schema.items() if dtype == pl.String and name not in self.columns]
+        return [*self.columns.values(), *self._sampled(self.source.rows, dict.fromkeys(rest), rest).values()]
 
-    def _sampled(self, rows: pl.LazyFrame, required: Mapping[str, TypeName | None]) -> dict[str, Evidence]:
+    @functools.cached_property
+    def _parts(self) -> list["Survey"]:
+        parts = self.source.parts if isinstance(self.source, Joined) else ()
+        return [Survey(part, part.rows, self.options) for part in parts]
+
+    def _sampled(
+        self, rows: pl.LazyFrame, required: Mapping[str, TypeName | None], spare: Collection[str]
+    ) -> dict[str, Evidence]:
         if not required:
             return {}
-        head = rows.head(SAMPLE_VALUES).select(cells(name, self.options) for name in required).collect()
+        starts = (
+            cells(name, self.options).str.head(_LONGEST_VALUE) if name in spare else cells(name, self.options)
+            for name in required
+        )
+        head = rows.head(SAMPLE_VALUES).select(starts).collect()
         columns = {name: Evidence(name, self.options, kind) for name, kind in required.items()}
         for name, evidence in columns.items():
             evidence.start(head[name].to_list())
+            if name in spare and _is_free_text(evidence):
+                evidence.best, evidence.tally, evidence.is_free_text = [], Counter(), True
         return columns
 
     @staticmethod
@@ -169,6 +198,54 @@ class Survey:
                 f"a number. Set --types {name + '=text'!r} or --types {name + '=number'!r}."
             )
 
+    def _refuse_versions(self, evidence: Evidence) -> None:
+        if evidence.tally and (pair := merged_versions(evidence.samples)):
+            name = evidence.name
+            raise RulekitError(
+                f"In column {name!r} of {self.source.label}, {pair[0]!r} and {pair[1]!r} could be versions "
+                f"or numbers. Set --types {name + '=text'!r} or --types {name + '=number'!r}."
+            )
+
+    def _refuse_lost_century(self, evidence: Evidence, reading: Date) -> None:
+        if (doubtful := reading.lacks_century(pl.col("text"))) is not None:
+            rows = self.rows.lazy().select(text=cells(evidence.name, self.options)).with_row_index(offset=1)
+            for row, value in rows.filter(doubtful).head(1).collect(engine="streaming").rows():
+                year = parsed(reading, pl.Series([value]))[0].year
+                raise RulekitError(
+                    f"In column {evidence.name!r} of {self.source.label}, {value!r} (data row {row:,}) "
+                    f"could be in {year - 100} or in {year}. Set --first-year to the earliest that two "
+                    "digits stand for, such as 1930 for births or 1970 for dates to come."
+                )
+
+    def _refuse_conflicting_files(self, evidence: Evidence) -> None:
+        """The files of a glob are read as one, so each must show the same convention, or none."""
+        like, option = evidence.best[0], option_for(evidence.best[0])
+        if not self._parts or getattr(self.options, option):
+            return
+        if not any(convention_of(evidence, reading) for reading in evidence.best):
+            return
+        alike = len({part.source.separator for part in self._parts}) == 1
+        files = {part._own_convention(evidence.name, like, alike): part.source.label for part in self._parts}
+        if len(shown := {key: label for key, label in files.items() if key}) > 1:
+            ways = " and ".join(
+                f"{label} needs --{option.replace('_', '-')} {key}" for key, label in shown.items()
+            )
+            raise RulekitError(
+                f"For column {evidence.name!r}, {ways}. Write them alike, or read them one by one."
+            )
+
+    def _own_convention(self, name: str, like: Reading, may_borrow: bool) -> str | None:
+        """What the first rows of one file show. It may borrow from others if they are laid out as it is."""
+        evidence = next((one for one in self._every_column if one.name == name), None)
+        if not (evidence and evidence.best and type(evidence.best[0]) is type(like)):
+            return None
+        if len(evidence.best) == 1:
+            return next(iter(shown_by([evidence], like)), None)
+        if not may_borrow:
+            return self._settle(evidence).convention
+        shown = shown_by(self._every_column, like)
+        return shown.pop() if len(shown) == 1 else None
+
     def _stray(self, evidence: Evidence, first: tuple[int, str], n_strays: int = 1) -> RulekitError:
         (row, value), name = first, evidence.name
         value = value if len(value) < 60 else value[:57] + "..."
@@ -188,27 +265,10 @@ class Survey:
 
     def _settle(self, evidence: Evidence) -> Reading:
         """Two readings fit, so the other columns decide, where they agree."""
+        if reading := favoured(evidence, self._every_column, self.source.separator):
+            return reading
         first, second = evidence.best
-        flag = "decimal" if isinstance(first, Number) else "date-order"
-        schema = self.source.rows.collect_schema()
-        rest = [name for name, dtype in schema.items() if dtype == pl.String and name not in self.columns]
-        shown = {
-            other.best[0].convention
-            for other in (
-                *self.columns.values(),
-                *self._sampled(self.source.rows, dict.fromkeys(rest)).values(),
-            )
-            if len(other.best) == 1
-            and type(other.best[0]) is type(first)
-            and other.values.str.contains(_SHOWS_CONVENTION[flag]).any()
-            and not parsed(other.best[0], other.values).has_nulls()
-        } - {None}
-        separator = self.source.separator
-        pointed = not shown and separator != ";" and isinstance(first, Number) and not first.whole
-        if flag == "decimal" and (separator == "," or pointed):
-            shown.add("point")
-        if len(shown) == 1:
-            return first if first.convention in shown else second
+        flag = option_for(first).replace("_", "-")
         differing = evidence.values.filter(parsed(first, evidence.values) != parsed(second, evidence.values))
         row, value = self._first_of(evidence, differing if len(differing) else None)
         meanings = (parsed(reading, pl.Series([value]))[0] for reading in evidence.best)

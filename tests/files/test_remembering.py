@@ -101,3 +101,62 @@ def test_written_rules_may_give_a_column_codes():
     model = rulekit.parse_rules('IF x < 5 THEN y = "a" ELSE y = "b" COLUMNS x Int64 MISSING (-1, -2)')
     for same in reopened(model):
         assert same.predict(pl.DataFrame({"x": [-1, -3]})).to_list() == ["b", "a"]
+
+
+def table(header, *rows):
+    return "\n".join([*header, *rows * 6]) + "\n"
+
+
+# The file, the options of the fit, and other files whose two rows must get the same answers.
+FORMS = {
+    "decimal comma": (
+        table(["x\ty"], "1,250\tp", "7,500\tq"),
+        {"decimal": "comma"},
+        ["x,y\n1.250,p\n7.500,q\n", "x;y\n1.25;p\n7.5;q\n", "x\n1.250\n7.500\n"],
+    ),
+    "found thousands": (table(["x;z;y"], "1.250;0,5;p", "7.500;0,5;q"), {}, ["x\ty\n1.250\tp\n7.500\tq\n"]),
+    "found date order": (
+        table(["x,y"], "13/01/2024,p", "14/01/2024,p", "01/06/2024,q"),
+        {},
+        ["x\n12/01/2024\n01/07/2024\n", "x\n01/13/2024\n07/01/2024\n", "x\n2024-01-12\n2024-07-01\n"],
+    ),
+    "century": (table(["x,y"], "13/01/55,p", "13/01/85,q"), {"first_year": 1930}, ["x\n1/1/45\n1/1/01\n"]),
+    "no header": (
+        table([], "p,1,5", "q,9,5"),
+        {"header_row": 0},
+        ["1,5\n9,5\n", "column_2\n1\n9\n", "p;1;5\nq;9;5\n"],
+    ),
+    "low header": (table(["a,b", "x,y"], "1,p", "9,q"), {"header_row": 2}, ["x,y\n1,p\n9,q\n"]),
+    "separator": (table(["x:y"], "1:p", "9:q"), {"separator": ":"}, ["x,y\n1,p\n9,q\n"]),
+    "footer": (table(["x,y"], "1,p", "9,q") + "Total,60\nBy hand\n", {"skip_footer": 2}, ["x,y\n1,p\n9,q\n"]),
+    "as written": (table(["x,y"], "NULL,p", "null,q"), {"types": {"x": "text"}}, ["x\nNULL\nnull\n"]),
+    "short rows": (table(["y,x,x"], "p,1", "q,9,0"), {"ragged": "pad", "rename_duplicates": True}, []),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_same_file_needs_no_option_and_others_are_read_by_their_own_evidence(form, file):
+    text, options, others = FORMS[form]
+    model = rulekit.fit(file(text), "column_1" if form == "no header" else "y", prune=False, **options)
+    for same in reopened(model):
+        assert same.evaluate(file(text)).metrics["accuracy"] == 1
+        for other in others:
+            assert same.predict(file(other)).to_list() == ["p", "q"]
+
+
+def test_an_encoding_is_remembered_but_not_forced_on_utf8(file):
+    text = table(["x,y"], "да,p", "нет,q")
+    model = rulekit.fit(file(text, encoding="koi8-r"), "y", encoding="koi8-r")
+    for encoding in ("koi8-r", "utf-8", "utf-16"):
+        assert model.evaluate(file(text, encoding=encoding)).metrics["accuracy"] == 1
+
+
+def test_an_option_overrules_what_is_remembered(file):
+    model = rulekit.fit(file(FORMS["found date order"][0]), "y", prune=False)
+    assert model.predict(file("x\n01/07/2024\n"), date_order="mdy").to_list() == ["p"]
+
+
+def test_a_file_with_no_header_must_have_the_columns_of_the_fit(file):
+    model = rulekit.fit(file(FORMS["no header"][0]), "column_1", header_row=0)
+    with pytest.raises(RulekitError, match="3 columns with no header"):
+        model.predict(file("7,p,1,5\n"))
