@@ -14,6 +14,7 @@ from rulekit.fit_options import DataOptions, TreeOptions
 from rulekit.fitting import fit
 from rulekit.model.base import Task
 from rulekit.options import check_names, option, option_fields, pick_options
+from rulekit.preparing.declared import with_declared_categories
 from rulekit.recipe import Recipe
 from rulekit.registry import Registry, registry
 from rulekit.rulelists import fit_rules
@@ -49,7 +50,7 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     Options are those of `fit`, each going to the learners that have it, and `algorithms`, `criteria`,
     `rules` and `cv`.
     """
-    options["target"] = target
+    options = with_declared_categories(data, {**options, "target": target})
     wanted, shared = pick_options(CompareOptions, options), pick_options(DataOptions, options)
     plugins = registry(shared.plugins)
     folds = Folds.of(read_table(data, pick_options(ReadOptions, options), shared.reads), options, wanted.cv)

@@ -13,6 +13,7 @@ from rulekit.fit_options import DataOptions, TreeOptions
 from rulekit.fitting import fit
 from rulekit.model.base import Model, Task
 from rulekit.options import option_fields
+from rulekit.preparing.declared import with_declared_categories
 from rulekit.rulelists import fit_rules
 from rulekit.rulelists.options import RuleOptions
 from rulekit.tables.frames import as_polars, frame_of, series_of
@@ -28,7 +29,7 @@ __all__ = ["RuleListClassifier", "RuleListRegressor", "TreeClassifier", "TreeReg
 Class = TypeVar("Class", bound=type)
 
 _GIVEN_TO_FIT = ("target", "task", "weights")
-_FOR_CLASSES = ("class_weights", "costs", "for_class", "min_precision")
+_FOR_CLASSES = ("positive", "class_weights", "costs", "for_class", "min_precision")
 
 
 class InputError(RulekitError, ValueError, TypeError):
@@ -72,7 +73,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else column_or_1d(sample_weight, dtype=np.float64)
         table = frame.with_columns(target.alias(name))
         try:
-            self.model_ = type(self)._learn(table, name, task=self._task, weights=weights, **options)
+            options = with_declared_categories(X, {**options, "target": name})
+            self.model_ = type(self)._learn(table, task=self._task, weights=weights, **options)
         except RulekitError as error:
             raise InputError(str(error)) from error.__cause__
         return self

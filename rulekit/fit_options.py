@@ -13,6 +13,11 @@ from rulekit.model.base import Task
 from rulekit.options import option
 
 
+def as_rows(least: float, weight: float) -> float:
+    """A least size in rows. One below 1 is a share of the table, which has this weight."""
+    return least * weight if least < 1 else least
+
+
 @attrs.frozen(eq=False)
 class DataOptions:
     """What to learn from. Trees and rule lists share these."""
@@ -23,6 +28,15 @@ class DataOptions:
         None, help="The columns to learn from. By default, all but those that look like identifiers."
     )
     exclude: tuple[str, ...] = option((), help="Columns to leave out.")
+    categorical: tuple[str, ...] = option(
+        (), help="Columns of whole numbers, or Enums, to split as categories."
+    )
+    order: Mapping[str, tuple[Any, ...]] | None = option(
+        None, help="The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it."
+    )
+    positive: str | Any = option(
+        None, help="The class that is the event. Monotone constraints and exported probabilities refer to it."
+    )
     weights: str | Any = option(None, help="A column of weights. A row of weight 3 counts as three rows.")
     class_weights: Mapping[Any, float] | Literal["balanced"] | None = option(
         None, help="How much each class matters (CLASS=WEIGHT), or 'balanced'."
@@ -61,7 +75,9 @@ class TreeOptions:
         None, help="The most leaves; the best splits are made first.", validator=optional(ge(1))
     )
     min_leaf: float | None = option(
-        None, help="The fewest rows, or least weight, in a leaf.", validator=optional([ge(0), lt(math.inf)])
+        None,
+        help="The fewest rows, or least weight, in a leaf. Below 1, a share of all.",
+        validator=optional([ge(0), lt(math.inf)]),
     )
     monotone: Mapping[str, Literal["increasing", "decreasing", 1, -1]] | None = option(
         None, help="Predictions may only go one way as a column rises (COLUMN=increasing or decreasing)."

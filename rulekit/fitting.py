@@ -17,6 +17,7 @@ from rulekit.fit_options import DataOptions, TreeOptions
 from rulekit.model.reading import FileReading
 from rulekit.model.tree import Tree
 from rulekit.options import check_names, pick_options
+from rulekit.preparing.declared import with_declared_categories
 from rulekit.recipe import Recipe
 from rulekit.registry import registry
 from rulekit.tables import Data, ReadOptions, remember_reading
@@ -86,6 +87,7 @@ class Fit:
 @contextmanager
 def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
     """Check the options, then read and bin the table."""
+    options = with_declared_categories(data, options)
     data_options = pick_options(DataOptions, options)
     recipe = Recipe.for_fit(pick_options(TreeOptions, options), registry(data_options.plugins))
     check_names(options, [DataOptions, TreeOptions, ReadOptions, SourceOptions, *recipe.option_classes])
@@ -105,7 +107,9 @@ def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
         else:
             from rulekit.preparing.training import prepare
 
-            training = prepare(table, data_options, pool, recipe.named_columns)
+            training = prepare(
+                table, data_options, pool, recipe.named_columns, recipe.reserved_columns(options)
+            )
         criterion = recipe.criterion(training.target.task, data_options.target)
         judge = training.judge(criterion, pick_options(criterion.options, options), recipe.min_leaf)
         plan, leaves = recipe.plan(training.axes, judge, pool), None

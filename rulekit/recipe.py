@@ -9,12 +9,13 @@ import numpy as np
 from rulekit.engine.algorithm import Algorithm, Pruner
 from rulekit.engine.axes import Axes
 from rulekit.engine.criterion import Criterion, Shape
-from rulekit.engine.judge import Judge
+from rulekit.engine.judge import Judge, blaming
 from rulekit.engine.plan import Plan
 from rulekit.engine.totals import Ints
 from rulekit.errors import RulekitError, listed, log, unknown
 from rulekit.fit_options import TreeOptions
-from rulekit.model.base import Task
+from rulekit.model.base import Task, class_name
+from rulekit.options import pick_options
 from rulekit.registry import Registry
 from rulekit.threads import Workers
 
@@ -62,6 +63,16 @@ class Recipe:
     def named_columns(self) -> tuple[str, ...]:
         """The features that the options steer by."""
         return (*(self.options.monotone or ()), *([self.options.root] if self.options.root else ()))
+
+    def reserved_columns(self, given: Mapping[str, Any]) -> set[str]:
+        """The columns that the criterion keeps from being features, given the options of the fit."""
+        reserved: set[str] = set()
+        for criterion in self.criteria.values():
+            with blaming(f"Criterion {criterion.name!r} (in `reserves`)"):
+                names = criterion.reserves
+                names = names(pick_options(criterion.options, given)) if callable(names) else names
+                reserved.update([names] if isinstance(names, str) else names)
+        return reserved
 
     @property
     def min_leaf(self) -> float:
@@ -123,14 +134,23 @@ class Recipe:
                 "Monotone constraints need a number to predict, or two classes with leaves that go by their "
                 "shares. Leave them out, or group the classes into two."
             )
-        directions = np.zeros(len(axes), np.int64)
+        setup, directions = judge.setup, np.zeros(len(axes), np.int64)
+        if len(setup.classes) == 2 and setup.positive is None:
+            raise RulekitError(
+                f"Monotone constraints need to know whose probability rises or falls. "
+                f"Set `positive` to one of {listed(map(class_name, setup.classes))}."
+            )
+        if len(setup.classes) == 2:
+            log.info("Monotone constraints refer to the class %r.", class_name(setup.event))
+        # The engine keeps watch on the share of the last class.
+        rising = -1 if judge.predicts_class and setup.event != setup.classes[-1] else 1
         for name, direction in (self.options.monotone or {}).items():
             position = _feature_position(name, judge)
             if not axes.ordered[position]:
                 raise RulekitError(
-                    f"Column {name!r} has no order, so it cannot be monotone. Make it a number."
+                    f"Column {name!r} has no order, so it cannot be monotone. Give it one with `order`."
                 )
-            directions[position] = 1 if direction in ("increasing", 1) else -1
+            directions[position] = rising if direction in ("increasing", 1) else -rising
         return directions
 
 

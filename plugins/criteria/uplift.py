@@ -25,7 +25,7 @@ def statistics(setup: Setup) -> dict[str, pl.Expr]:
     if setup.options.treatment == setup.target:
         raise RulekitError(f"{setup.target!r} cannot be both target and treatment. Change one of the two.")
     outcome = pl.col(setup.target)
-    outcome = (outcome == setup.classes[-1] if setup.classes else outcome).cast(pl.Float64)
+    outcome = (outcome == setup.event if setup.classes else outcome).cast(pl.Float64)
     treated = _is_treated(setup.options).cast(pl.Float64)
     return {"n1": treated, "y1": treated * outcome, "n0": 1 - treated, "y0": (1 - treated) * outcome}
 
@@ -74,6 +74,7 @@ CRITERION = Criterion(
     uplift,
     options=Options,
     statistics=statistics,
+    reserves=lambda options: options.treatment,
     predict=effect,
     output="uplift",
     loss=squared_error,

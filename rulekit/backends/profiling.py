@@ -20,6 +20,7 @@ from rulekit.fit_options import DataOptions
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
 from rulekit.options import pick_options
 from rulekit.preparing.amounts import statistic_columns
+from rulekit.preparing.categories import has_categories
 from rulekit.preparing.features import Screen, candidate_columns
 from rulekit.preparing.identifiers import tally_of
 from rulekit.preparing.prepared import Prepared
@@ -101,10 +102,15 @@ def prepare_large(
     with table.hold(names, options) as rows:
         census = rows.census
         check_rows(options.target, census.n_rows, census.n_answered, census.n_usable)
-        columns = candidate_columns(table.schema, options)
+        columns = candidate_columns(table.schema, options, recipe.reserved_columns(given))
         progress.info("Binning %s", counted(len(columns), "column"))
         screen = Screen(
-            columns, options, recipe.named_columns, census.n_usable, functools.partial(tally, rows)
+            columns,
+            options,
+            recipe.named_columns,
+            table.spellings,
+            census.n_usable,
+            functools.partial(tally, rows),
         )
         profile = _Profile(rows, screen)
         target, slots = profile.target()
@@ -200,7 +206,9 @@ class _Profile:
         resolution = Resolution.suiting(self._n_rows, len(self._columns), n_classes, max_bins)
         resolution = attrs.evolve(resolution, bins=max_bins or int(resolution.bins * self._rows.bin_share))
         axes = [
-            self._ordered(column, resolution) if column.ordered else self._categories(column)
+            self._categories(column)
+            if has_categories(column, self._options)
+            else self._ordered(column, resolution)
             for column in self._columns
             if self._screen.admits_numbers(column, anonymous(self.sample.get_column(column.name)))
         ]
@@ -209,7 +217,11 @@ class _Profile:
 
     def _categories(self, column: Column) -> Axis | None:
         seen = _present(self.sample, column.name)
-        hopeless = self._screen.applies_to(column) and seen.n_unique() > _ALL_BUT_UNIQUE * SAMPLE_ROWS
+        hopeless = (
+            column.kind == "text"
+            and self._screen.applies_to(column)
+            and seen.n_unique() > _ALL_BUT_UNIQUE * SAMPLE_ROWS
+        )
         if self._complete or hopeless:
             return self._screen.category_axis(column, distinct_labels(seen), len(seen))
         found = self._rows.distinct(column.name, MAX_CODES + 1)

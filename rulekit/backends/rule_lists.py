@@ -39,7 +39,8 @@ def learn_on_sample(
         check_rows(shared.target, n_rows, frame.height, frame.height)
         return learn(table.as_table(frame), shared, options, recipe, given)
     log.info("Searching a sample of the %s. The rules are then counted on all.", counted(n_rows, "row"))
-    scaled = attrs.evolve(options, min_support=options.min_support * share)
+    least = options.min_support  # below 1, a share, which holds of a sample as it stands
+    scaled = attrs.evolve(options, min_support=least if least < 1 else max(least * share, 1))
 
     def tally_all(name: str, low: int, high: int) -> Floats:
         with table.hold([shared.target, name], attrs.evolve(shared, weights=None)) as rows:

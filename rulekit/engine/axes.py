@@ -28,6 +28,11 @@ class Axis:
     whole: bool = True  # each code stands for a single value
     labels: pl.Series | None = None
     ranked: pl.Series | None = None  # the sorted ticks, where they are too large for a float to hold
+    levels: pl.Series | None = None  # categories that have an order; their numbers are their positions
+
+    @property
+    def ordered(self) -> bool:
+        return self.labels is None
 
     @property
     def width(self) -> int:
@@ -35,6 +40,10 @@ class Axis:
 
     def numbers(self, series: pl.Series) -> Floats:
         """Values of the column as numbers on the line, with NaN for missing."""
+        if self.levels is not None:
+            series = anonymous(series).cast(self.levels.dtype)
+            places = series.replace_strict(self.levels, self.edges, default=None, return_dtype=pl.Float64)
+            return places.cast(pl.Float64).to_numpy()
         series = ticks(series)
         if self.ranked is not None:
             ranks = self.ranked.search_sorted(series).cast(pl.Float64).to_numpy()
@@ -79,7 +88,7 @@ class Axes:
     def __init__(self, axes: Sequence[Axis]) -> None:
         self._axes = tuple(axes)
         self.widths: Ints = np.array([axis.width for axis in axes], np.int64)
-        self.ordered: Mask = np.array([axis.column.ordered for axis in axes], bool)
+        self.ordered: Mask = np.array([axis.ordered for axis in axes], bool)
         self.whole: Mask = np.array([axis.whole for axis in axes], bool)
 
     def __getitem__(self, position: Any) -> Axis:

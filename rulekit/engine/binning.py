@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulekit.engine.axes import LARGEST, Axis, ticks
 from rulekit.engine.row_kernels import find_bins, number_hashes
 from rulekit.engine.totals import Floats, read_only
-from rulekit.model.columns import EXACT_IN_A_FLOAT, Column
+from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, kind_of
 
 Codes = NDArray[np.uint16]
 
@@ -47,12 +47,13 @@ def sample_rows(n_rows: int, seed: int) -> NDArray[np.int64]:
 
 def distinct_labels(series: pl.Series) -> pl.Series:
     labels = series.unique().drop_nulls()
-    return (labels if labels.dtype == pl.Boolean else labels.cast(pl.String)).sort()
+    return (labels.cast(pl.String) if kind_of(labels.dtype) == "text" else labels).sort()
 
 
 def find_categories(series: pl.Series, codes: Codes) -> pl.Series:
     """The sorted distinct labels, with `codes` filled as by `code_categories` unless there are too many."""
-    labels = code_distinct(series, codes, as_text=series.dtype != pl.Boolean)
+    series = series.fill_nan(None) if series.dtype.is_float() else series
+    labels = code_distinct(series, codes, as_text=kind_of(series.dtype) == "text")
     return distinct_labels(series) if labels is None else labels
 
 
@@ -99,6 +100,7 @@ def code_categories(labels: pl.Series, series: pl.Series, codes: Codes) -> None:
         positions = series.cast(pl.Enum(labels)).to_physical()
         codes[:] = (positions.cast(pl.UInt16) + 1).fill_null(0).to_numpy()
     else:
+        series = series.fill_nan(None) if series.dtype.is_float() else series
         codes[:] = labels.search_sorted(series).to_numpy() + 1
         if series.null_count():
             codes[series.is_null().to_numpy()] = 0

@@ -57,6 +57,10 @@ class Criterion:
     statistics: Mapping[str, pl.Expr] | Callable[[Setup], Mapping[str, pl.Expr]] = attrs.field(
         factory=dict, kw_only=True
     )
+    # The columns that hold an outcome or an arm, and so are no features; or a function of the options.
+    reserves: str | Iterable[str] | Callable[[Any], str | Iterable[str]] = attrs.field(
+        default=(), kw_only=True
+    )
     # Picks the best candidate within a column, leaving `score` to compare the columns.
     cut: Score | None = attrs.field(default=None, kw_only=True)
     # The named parts of the score, for `explain` and `screen`.

@@ -27,6 +27,7 @@ class Freezer:
     judge: Judge
     target: Column
     spellings: Mapping[str, Mapping[str, tuple[str, ...]]]
+    positive: Value | None = None
 
     def tree(self, root: DraftNode, method: str) -> Tree:
         drafts = list(root.walk())
@@ -45,6 +46,7 @@ class Freezer:
             classes=() if output else self.judge.setup.classes,
             features=self.features(node.split for node in nodes if node.split),
             method=method,
+            positive=None if output else self.positive,
             nodes=nodes,
         )
 
@@ -73,8 +75,9 @@ class Freezer:
         """
         spellings = self.spellings.get(self.axes[column].column.name)
         ordered = np.sort(codes if isinstance(codes, np.ndarray) else np.fromiter(codes, np.intp))
-        if not spellings:  # labels are sorted already
-            return tuple(self._labels[column][ordered[ordered > 0]].tolist())
+        if not spellings:
+            found = self._labels[column][ordered[ordered > 0]].tolist()
+            return tuple(found if self.axes[column].levels is None else sorted(found))
         labels = self._labels[column][ordered].tolist()
         spelt = (
             spellings.get(label, (label,) if code else ())
@@ -111,9 +114,11 @@ class Freezer:
         if number == math.inf:
             name, words = axis.column.name, self._missing_words(axis.column.name)
             return CategorySplit(name, ((), words), missing=1, unseen=0) if words else MissingSplit(name)
-        if not math.isnan(number):
-            return ThresholdSplit(axis.column.name, axis.value(number), cut.missing)
         codes, branches = cut.codes, cut.branches
+        if axis.levels is not None:
+            codes, branches = np.arange(1, axis.width), (axis.edges > number).astype(np.int64)
+        elif not math.isnan(number):
+            return ThresholdSplit(axis.column.name, axis.value(number), cut.missing)
         if cut.missing != cut.unseen:
             codes, branches = np.append(codes, 0), np.append(branches, cut.missing)
         ends = np.bincount(branches, minlength=cut.missing + 1).cumsum().tolist()
@@ -126,8 +131,9 @@ class Freezer:
 
     @functools.cached_property
     def _labels(self) -> list[NDArray[np.object_]]:
-        """The label of each code of each column. An ordered column has only the missing code."""
-        each = (self.axes[index].labels for index in range(len(self.axes)))
+        """The label of each code of each column. A column of numbers has only the missing code."""
+        axes = (self.axes[index] for index in range(len(self.axes)))
+        each = (axis.levels if axis.ordered else axis.labels for axis in axes)
         return [np.array([MISSING_KEY, *([] if own is None else own.to_list())], object) for own in each]
 
 

@@ -26,12 +26,18 @@ class Setup:
     weight: float  # of the whole table
     least_target: float = 0  # in regression
     min_leaf: float = 1
+    positive: Value | None = None  # the class that the user named as the event, or whose label tells
     options: Any = None  # an instance of the criterion's options class
     # The statistics of a row are: a slot for each class, or for regression its weight and its first and
     # second moments about `center`; then the extras.
     center: float = 0.0
     extras: tuple[str, ...] = ()
     class_weights: Floats | None = None
+
+    @property
+    def event(self) -> Value:
+        """The positive class or, failing that, the last."""
+        return self.classes[-1] if self.positive is None else self.positive
 
     @property
     def n_slots(self) -> int:

@@ -10,12 +10,17 @@ from rulekit.engine.binning import MAX_CODES
 from rulekit.errors import RulekitError, listed, log, unknown
 from rulekit.fit_options import DataOptions
 from rulekit.model.columns import NUMBER_KINDS, Column
+from rulekit.preparing.categories import axis_of
+from rulekit.preparing.declared import Declared
 from rulekit.preparing.identifiers import Tally, is_numeric_identifier, is_prose, is_text_identifier
+from rulekit.tables import Spellings
 
 
-def candidate_columns(schema: Mapping[str, pl.DataType], options: DataOptions) -> list[Column]:
+def candidate_columns(
+    schema: Mapping[str, pl.DataType], options: DataOptions, reserved: Collection[str] = ()
+) -> list[Column]:
     """The features that the options allow, in the table's order."""
-    for name in (*(options.features or ()), *options.exclude):
+    for name in (*(options.features or ()), *options.exclude, *options.categorical, *(options.order or ())):
         if name not in schema:
             raise unknown("column", name, schema)
     if options.target in (options.features or ()):
@@ -23,6 +28,7 @@ def candidate_columns(schema: Mapping[str, pl.DataType], options: DataOptions) -
     wanted = set(schema if options.features is None else options.features) - {
         options.target,
         *options.exclude,
+        *reserved,
     }
     if options.features is None and isinstance(options.weights, str):
         wanted.discard(options.weights)
@@ -40,12 +46,15 @@ class Screen:
     columns: list[Column]
     options: DataOptions
     named: Collection[str]  # by other options, which shows that the user wants them
+    spellings: Spellings
     n_rows: int
     tally: Tally
     _is_identifier: dict[str, bool] = attrs.field(factory=dict, init=False)  # of each column left out
 
     def applies_to(self, column: Column) -> bool:
-        return self.options.features is None and column.name not in self.named
+        typed = (*self.options.categorical, *(self.options.order or ()))
+        named = (*self.named, *(name for name in typed if not isinstance(name, Declared)))
+        return self.options.features is None and column.name not in named
 
     def admits_numbers(self, column: Column, seen: pl.Series) -> bool:
         """`seen` is the column, or a sample of it."""
@@ -69,7 +78,7 @@ class Screen:
                 f"Column {column.name!r} has more than {MAX_CODES:,} categories, which is the limit. "
                 "Group them, or leave the column out."
             )
-        return Axis(column, labels=labels)
+        return axis_of(column, labels, self.options, self.spellings.get(column.name, {}))
 
     @property
     def identifiers(self) -> tuple[str, ...]:

@@ -104,7 +104,8 @@ def is_numeric_identifier(name: str, seen: pl.Series, n_rows: int, tally: Tally,
 
 def tally_of(numbers: Floats, low: int, high: int, rows: Floats | None = None) -> Floats:
     """A `Tally` of numbers, each of which stands for one row or for its `rows`."""
-    inside = (numbers >= low) & (numbers <= high)
+    inside = np.flatnonzero(numbers <= high)
+    inside = inside[numbers[inside] >= low]
     places = (numbers[inside] - low).astype(np.intp)
     return np.bincount(places, None if rows is None else rows[inside], high - low + 1).astype(float)
 

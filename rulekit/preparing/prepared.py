@@ -15,8 +15,9 @@ from rulekit.engine.freezing import Freezer
 from rulekit.engine.judge import Judge
 from rulekit.engine.totals import Floats, Setup
 from rulekit.errors import counted, listed, log
-from rulekit.fit_options import DataOptions
-from rulekit.preparing.target import Target
+from rulekit.fit_options import DataOptions, as_rows
+from rulekit.model.base import class_name
+from rulekit.preparing.target import Target, positive_class
 from rulekit.preparing.weights import class_steering
 from rulekit.threads import Workers
 
@@ -54,6 +55,13 @@ class Prepared(abc.ABC):
             some = np.sort(target.values[:: len(target.values) // SAMPLE_ROWS + 1])
             center = float(some[len(some) // 2])
         class_weights, costs = class_steering(self.options, target.classes, counts)
+        positive = positive_class(self.options.positive, target.classes)
+        if criterion.output and len(target.classes) == 2 and positive is None:
+            log.warning(
+                "The %s is about the class %r. To choose, set positive.",
+                criterion.output,
+                class_name(target.classes[-1]),
+            )
         setup = Setup(
             target=target.column.name,
             classes=target.classes,
@@ -61,7 +69,8 @@ class Prepared(abc.ABC):
             n_categories=(self.axes.widths - 1) * ~self.axes.ordered,
             weight=float(counts.sum()),
             least_target=target.least,
-            min_leaf=min_leaf,
+            min_leaf=as_rows(min_leaf, float(counts.sum())),
+            positive=positive,
             options=criterion_options,
             center=center,
             class_weights=class_weights,
@@ -69,7 +78,11 @@ class Prepared(abc.ABC):
         return Judge.of(criterion, setup, costs)
 
     def freezer(self, judge: Judge) -> Freezer:
-        return Freezer(self.axes, judge, self.target.column, self.spellings)
+        positive, classes = judge.setup.positive, judge.setup.classes
+        # A model that names none is taken to mean its last class in sorted order.
+        if self.options.positive is None and classes and positive == max(classes):
+            positive = None
+        return Freezer(self.axes, judge, self.target.column, self.spellings, positive=positive)
 
     def announce(self) -> None:
         read_as: dict[str, list[str]] = {}

@@ -1,5 +1,7 @@
 """The target: which task it sets, and its classes or numbers."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 import polars as pl
@@ -7,12 +9,15 @@ import polars as pl
 from rulekit.engine.binning import Codes, code_categories, code_distinct
 from rulekit.engine.totals import Floats
 from rulekit.errors import RulekitError
-from rulekit.model.base import Task
+from rulekit.model.base import Task, class_name
 from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
+from rulekit.preparing.weights import class_position
 
 MAX_CLASSES = 1000
 _INTEGER_CLASSES = 10  # integers with more distinct values than this are taken for a quantity
 _LARGEST_NUMBER = 1e100  # so that sums of squares stay finite, and above zero
+# Labels that tell which of two classes is the event.
+_EVENTS = {"true": "false", "t": "f", "yes": "no", "y": "n", "1": "0", "1.0": "0.0", "是": "否"}
 
 
 @attrs.frozen(eq=False)
@@ -41,6 +46,20 @@ def read_target(series: pl.Series, task: Task | None, n_rows: int) -> Target:
         ):
             return Target(column, _checked_classes(column, values), codes - 1)
     return _quantity(column, series)
+
+
+def positive_class(named: Any, classes: tuple[Value, ...]) -> Value | None:
+    """The class that the user named as the event, or else the one that reads as true, yes or 1."""
+    if named is not None and not classes:
+        raise RulekitError("`positive` names a class, so it is for classification. Drop it, or set the task.")
+    if named is not None:
+        return classes[class_position(named, classes)]
+    if len(classes) == 2:
+        for event, other in (classes, classes[::-1]):
+            opposite = _EVENTS.get(class_name(event).strip().lower())
+            if opposite == class_name(other).strip().lower() or (event, other) == (1, -1):
+                return event
+    return None
 
 
 def class_positions(labels: pl.Series, series: pl.Series) -> Codes:

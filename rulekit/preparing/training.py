@@ -13,8 +13,9 @@ from rulekit.engine.memory import MemoryBackend
 from rulekit.engine.totals import Floats, Mask
 from rulekit.errors import counted, progress
 from rulekit.fit_options import DataOptions
-from rulekit.model.columns import anonymous
+from rulekit.model.columns import NUMBER_KINDS, Column, anonymous
 from rulekit.preparing.amounts import row_amounts
+from rulekit.preparing.categories import has_categories
 from rulekit.preparing.features import Screen, candidate_columns
 from rulekit.preparing.identifiers import FEWEST_VALUES, Sample, tally_of
 from rulekit.preparing.prepared import Prepared
@@ -66,18 +67,27 @@ class Training(Prepared):
         )
 
 
-def prepare(table: Table, options: DataOptions, workers: Workers, named: Collection[str] = ()) -> Training:
-    """The `named` columns are features even if they look like identifiers."""
+def prepare(
+    table: Table,
+    options: DataOptions,
+    workers: Workers,
+    named: Collection[str] = (),
+    reserved: Collection[str] = (),
+) -> Training:
+    """The `named` columns are features even if they look like identifiers; the `reserved` never are."""
     frame, weights = usable_rows(table.frame, options)
-    columns = candidate_columns(frame.schema, options)
+    columns = candidate_columns(frame.schema, options, reserved)
     target = read_target(frame.get_column(options.target), options.task, frame.height)
     progress.info("Binning %s", counted(len(columns), "column"))
 
     def tally(name: str, low: int, high: int) -> Floats:
-        return tally_of(anonymous(frame.get_column(name)).cast(pl.Float64).to_numpy(), low, high)
+        series = anonymous(frame.get_column(name))
+        return tally_of(
+            (series if series.dtype == pl.Int64 else series.cast(pl.Float64)).to_numpy(), low, high
+        )
 
     whole = (table.n_rows, table.tally) if isinstance(table, Sample) else (frame.height, tally)
-    screen = Screen(columns, options, named, *whole)
+    screen = Screen(columns, options, named, table.spellings, *whole)
     axes, codes = _bin(frame, screen, len(target.classes), workers)
     training = Training(
         spellings=table.spellings,
@@ -127,16 +137,23 @@ def _bin(frame: pl.DataFrame, screen: Screen, n_classes: int, workers: Workers) 
     screened = pl.Series(sample[np.diff(sample, prepend=-1) > 0]) if len(sample) < n_rows else None
     codes = np.empty((len(columns), n_rows), np.uint16)
 
+    def admitted(column: Column, series: pl.Series) -> bool:
+        if column.kind not in NUMBER_KINDS:
+            return True
+        return screen.admits_numbers(column, series if screened is None else series.gather(screened))
+
     def code(index: int) -> Axis | None:
         column, series = columns[index], anonymous(frame.get_column(columns[index].name))
-        if column.ordered:
-            axis = binning.bin_numbers(column, series, resolution, sample, codes[index])
-            if axis.width <= FEWEST_VALUES and axis.whole:
-                return axis
-            seen = series if screened is None else series.gather(screened)
-            return axis if screen.admits_numbers(column, seen) else None
-        labels = binning.find_categories(series, codes[index])
-        return screen.category_axis(column, labels, n_rows - series.null_count())
+        if has_categories(column, options):
+            labels = binning.find_categories(series, codes[index])
+            if not admitted(column, series):
+                return None
+            axis = screen.category_axis(column, labels, n_rows - series.null_count())
+            if axis and axis.levels is not None:
+                codes[index] = np.append(0, axis.numbers(labels) + 1).astype(np.uint16).take(codes[index])
+            return axis
+        axis = binning.bin_numbers(column, series, resolution, sample, codes[index])
+        return axis if (axis.whole and axis.width <= FEWEST_VALUES) or admitted(column, series) else None
 
     axes = (workers if n_rows >= _THREADED_ROWS else Workers()).map(code, range(len(columns)))
     screen.report()

@@ -9,6 +9,7 @@ from rulekit.fit_options import DataOptions, TreeOptions
 from rulekit.model.base import class_name
 from rulekit.model.ruleset import RuleSet
 from rulekit.options import check_names, pick_options
+from rulekit.preparing.declared import with_declared_categories
 from rulekit.recipe import Recipe
 from rulekit.registry import registry
 from rulekit.rulelists.options import RuleOptions
@@ -21,7 +22,7 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
     `data` is whatever `fit` takes. The commonest options are `max_rules`, `max_conditions`, `penalty` and,
     for rare events, `for_class` with `min_precision`; docs/rule-lists.md lists all.
     """
-    options = {"target": target, **options}
+    options = with_declared_categories(data, {"target": target, **options})
     shared, own = pick_options(DataOptions, options), pick_options(RuleOptions, options)
     recipe = Recipe.for_fit(TreeOptions(criterion=own.criterion, prune=False), registry(shared.plugins))
     check_names(options, [DataOptions, RuleOptions, ReadOptions, SourceOptions, *recipe.option_classes])

@@ -7,9 +7,10 @@ from typing import Any
 import attrs
 import numpy as np
 
+from rulekit.engine.axes import Axis
 from rulekit.engine.growth import Growth
 from rulekit.errors import RulekitError
-from rulekit.fit_options import DataOptions
+from rulekit.fit_options import DataOptions, as_rows
 from rulekit.model.ruleset import RuleSet
 from rulekit.options import pick_options
 from rulekit.preparing.training import prepare
@@ -22,7 +23,7 @@ from rulekit.rulelists.options import RuleOptions
 from rulekit.rulelists.pool import candidate_rules
 from rulekit.rulelists.sampling import SEARCHED_ROWS, sample
 from rulekit.rulelists.search import Search
-from rulekit.rulelists.space import Space, Tests
+from rulekit.rulelists.space import Space, Test, Tests
 from rulekit.rulelists.tariff import Tariff
 from rulekit.tables import Table
 from rulekit.threads import workers
@@ -37,7 +38,12 @@ def learn(
     table: Table, shared: DataOptions, options: RuleOptions, recipe: Recipe, given: Mapping[str, Any]
 ) -> RuleSet:
     with workers(shared.threads) as pool:
-        training = prepare(table, attrs.evolve(shared, max_bins=shared.max_bins or _BINS), pool)
+        training = prepare(
+            table,
+            attrs.evolve(shared, max_bins=shared.max_bins or _BINS),
+            pool,
+            reserved=recipe.reserved_columns(given),
+        )
         criterion = recipe.criterion(training.target.task, shared.target)
         if criterion.predict:
             raise RulekitError(
@@ -45,6 +51,7 @@ def learn(
                 "a class or a mean. Fit a tree, and take its `rules()`."
             )
         judge = training.judge(criterion, pick_options(criterion.options, given), recipe.min_leaf)
+        options = attrs.evolve(options, min_support=as_rows(options.min_support, judge.setup.weight))
         objective = Objective.of(training, judge, options)
         space = objective.space(training)
         rules = _best_rules(space, objective, recipe)
@@ -52,7 +59,17 @@ def learn(
         positions = space.first_matches(space.covers(rules), rows)
         stats = training.backend(judge).totals(rows, positions, len(rules) + 1)
     method = "rule list" + (f", {criterion.name}" if options.criterion else "")
-    return freeze(training.freezer(judge), rules, stats, objective.for_class, method)
+    freezer = training.freezer(judge)
+    rules = tuple(tuple(_on_values(test, training.axes[test.column]) for test in tests) for tests in rules)
+    return attrs.evolve(freeze(freezer, rules, stats, objective.for_class, method), positive=freezer.positive)
+
+
+def _on_values(test: Test, axis: Axis) -> Test:
+    """A cut through ordered categories becomes the set of those that pass it."""
+    if axis.levels is None or test.threshold is None:
+        return test
+    passing = np.flatnonzero((axis.edges <= test.threshold) != test.negated) + 1
+    return Test(test.column, False, test.missing, members=tuple(passing.tolist()))
 
 
 def _best_rules(whole: Space, objective: Objective, recipe: Recipe) -> tuple[Tests, ...]:

@@ -29,7 +29,9 @@ class RuleOptions:
     )
     effort: float = option(1.0, help="How long to search, against the usual.", validator=[gt(0), le(1000)])
     min_support: float = option(
-        0.0, help="The fewest rows, or least weight, that a rule may take.", validator=[ge(0), lt(math.inf)]
+        0.0,
+        help="The fewest rows, or least weight, that a rule may take. Below 1, a share of all.",
+        validator=[ge(0), lt(math.inf)],
     )
     for_class: str | Any = option(None, help="Write rules for this class only, such as a rare event.")
     min_precision: float | None = option(

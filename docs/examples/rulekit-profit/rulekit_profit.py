@@ -9,14 +9,15 @@ import rulekit
 
 @attrs.frozen
 class Options:
-    amount: str = rulekit.option(help="The column of what acting earns on a row of the last class.")
+    amount: str = rulekit.option(help="The column of what acting earns on a row of the positive class.")
     cost: float = rulekit.option(1.0, help="What acting costs on any row.", validator=attrs.validators.ge(0))
+    known_ahead: bool = rulekit.option(False, help="The amount is known before acting, so rules may test it.")
 
 
 def statistics(setup):
     if len(setup.classes) != 2:
         raise rulekit.RulekitError(f"Profit needs a target of two classes, which {setup.target!r} is not.")
-    earned = pl.when(pl.col(setup.target) == setup.classes[-1]).then(setup.options.amount)
+    earned = pl.when(pl.col(setup.target) == setup.event).then(setup.options.amount)
     return {"profit": earned.fill_null(0) - setup.options.cost}
 
 
@@ -27,15 +28,23 @@ def profit(splits):
 
 
 def act(totals):
-    return np.where(totals.extra["profit"] > 0, 1, 0)
+    event = totals.setup.classes.index(totals.setup.event)
+    return np.where(totals.extra["profit"] > 0, event, 1 - event)
 
 
 def loss(fitted, rows):
-    return -act(fitted) * rows.extra["profit"]
+    return -rows.extra["profit"] * (fitted.extra["profit"] > 0)
 
 
 PROFIT = rulekit.Criterion(
-    "profit", profit, tasks="classification", options=Options, statistics=statistics, predict=act, loss=loss
+    "profit",
+    profit,
+    tasks="classification",
+    options=Options,
+    statistics=statistics,
+    reserves=lambda options: () if options.known_ahead else options.amount,
+    predict=act,
+    loss=loss,
 )
 
 CHECKLIST = """\

@@ -27,10 +27,17 @@ class Coding:
             return "0"
         if axis.column.kind == "boolean":
             return f"CASE WHEN {alias} THEN {axis.width - 1} WHEN NOT {alias} THEN 1 ELSE 0 END"
-        if axis.labels is not None:
+        if axis.levels is not None:
+            tests = (Test(relation.aliased(name), values=(level,), missing=None) for level in axis.levels)
+            arms = (
+                f"WHEN {engine.dialect.condition(test)} THEN {code}" for code, test in enumerate(tests, 1)
+            )
+            return f"CASE {' '.join(arms)} ELSE 0 END"
+        if axis.column.kind == "text":
             return None
-        if axis.ranked is not None:
-            bounds = [engine.dialect.constant(axis.value(rank), axis.column) for rank in axis.edges[:-1]]
+        if axis.labels is not None or axis.ranked is not None:
+            values = map(axis.value, axis.edges) if axis.labels is None else axis.labels
+            bounds = [engine.dialect.constant(value, axis.column) for value in values][:-1]
             return f"CASE WHEN {alias} IS NULL THEN 0 ELSE {searched(alias, bounds, 1)} END"
         value = relation.ticks(name)
         if name in self.curves:
