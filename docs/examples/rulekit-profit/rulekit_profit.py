@@ -11,7 +11,7 @@ import rulekit
 class Options:
     amount: str = rulekit.option(help="The column of what acting earns on a row of the positive class.")
     cost: float = rulekit.option(1.0, help="What acting costs on any row.", validator=attrs.validators.ge(0))
-    known_ahead: bool = rulekit.option(False, help="The amount is known before acting, so rules may test it.")
+    is_outcome: bool = rulekit.option(False, help="The amount is only known afterwards, so it is no feature.")
 
 
 def statistics(setup):
@@ -42,7 +42,7 @@ PROFIT = rulekit.Criterion(
     tasks="classification",
     options=Options,
     statistics=statistics,
-    reserves=lambda options: () if options.known_ahead else options.amount,
+    reserves=lambda options: options.amount if options.is_outcome else (),
     predict=act,
     loss=loss,
 )
