@@ -66,7 +66,7 @@ def is_text_identifier(name: str, labels: pl.Series, n_present: int) -> bool:
     if hint is Hint.PERSON or (hint is Hint.KEY and count > _KEY_VALUES):
         return True
     # The list of given names is short, so it knows only some of any real people.
-    return _share(_is_long_code, some) > 0.8 or _share(is_personal_name, some) > 0.3
+    return _share(_is_code, some) > 0.8 or _share(is_personal_name, some) > 0.3
 
 
 def is_prose(labels: pl.Series) -> bool:
@@ -112,15 +112,21 @@ def tally_of(numbers: Floats, low: int, high: int, rows: Floats | None = None) -
 
 def _some(labels: pl.Series) -> list[str]:
     spread = labels if len(labels) <= _READ_LABELS else labels.gather_every(len(labels) // _READ_LABELS)
-    return [label[:_LONGEST_ID] for label in spread.to_list()]
+    return [label[:_LONGEST_ID].strip() for label in spread.to_list()]
 
 
 def _share(test: Callable[[str], object], labels: list[str]) -> float:
     return sum(bool(test(label)) for label in labels) / max(len(labels), 1)
 
 
-def _is_long_code(label: str) -> bool:
-    return bool(_LONG_CODE.fullmatch(label.strip())) and not _DATE_OR_AMOUNT.fullmatch(label.strip())
+def _is_code(label: str) -> bool:
+    """As long as an account or phone number, or saying what it numbers, as CUST-042 does."""
+    hint = hint_of(label)
+    if hint is Hint.PERSON:
+        return any(map(str.isdigit, label))
+    if hint is Hint.CATEGORY or _DATE_OR_AMOUNT.fullmatch(label):
+        return False
+    return bool(_LONG_CODE.fullmatch(label))
 
 
 def _whole_numbers(series: pl.Series) -> Floats:
@@ -132,7 +138,7 @@ def _whole_numbers(series: pl.Series) -> Floats:
         return numbers[:0]
     numbers = np.sort(numbers)
     numbers = numbers[: numbers.searchsorted(np.nan)]
-    return numbers if len(numbers) and numbers[0] >= 0 else numbers[:0]
+    return numbers if len(numbers) and numbers[0] >= -1 else numbers[:0]
 
 
 def _is_calendar(numbers: Floats) -> bool:
@@ -155,7 +161,9 @@ def _is_long_number(numbers: Floats, count: int) -> bool:
     recurs = len(numbers) - count > max(2, len(numbers) // 1000)
     if not (_REPEATED_DIGITS if recurs else _UNIQUE_DIGITS) <= digits <= _MOST_DIGITS:
         return False
-    return bool(numbers[0] >= 10.0 ** (digits - 1) and (numbers % 10 == 0).mean() < 0.5)
+    # A tenth of all codes have lost a leading zero, and a few rows may hold 0 or -1 for "unknown".
+    shortest = numbers[len(numbers) // 6 if recurs else 0]
+    return bool(shortest >= 10.0 ** (digits - 1) and (numbers % 10 == 0).mean() < 0.5)
 
 
 def _may_be_serial(sample: Floats, n_rows: int) -> bool:

@@ -138,7 +138,8 @@ def _bin(frame: pl.DataFrame, screen: Screen, n_classes: int, workers: Workers) 
     codes = np.empty((len(columns), n_rows), np.uint16)
 
     def admitted(column: Column, series: pl.Series) -> bool:
-        if column.kind not in NUMBER_KINDS:
+        # One fraction shows a measurement, which spares most columns of floats a closer look.
+        if column.kind not in NUMBER_KINDS or (column.kind == "float" and (series[0] or 0) % 1 > 0):
             return True
         return screen.admits_numbers(column, series if screened is None else series.gather(screened))
 

@@ -9,8 +9,8 @@ import unicodedata
 class Hint(enum.Enum):
     NONE = enum.auto()
     PERSON = enum.auto()  # a person or an account: `ssn`, `customer`, `patient_name`
-    KEY = enum.auto()  # an id of something else: `order_id`
-    SERIAL = enum.auto()  # an id, or else a count or a label: `claim_number`, `name`
+    KEY = enum.auto()  # an id of something else: `order_id`, or a bare `name`
+    SERIAL = enum.auto()  # an id, or else a count or a label: `claim_number`
     CATEGORY = enum.auto()  # `shop`, `product_id`
     MEASURE = enum.auto()  # `age`, `account_balance`
 
@@ -19,15 +19,20 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PERSONS = _words("""
-    account acct applicant borrower buyer caller card cardholder client contract cust customer driver email
-    employee holder iban member msisdn mrn nino participant passport patient person phone policy
-    policyholder respondent ssn student subject subscriber surname tel telephone mobile user username
-    cliente compte conto cpf cuenta dni konto kunde kunden nachname paciente telefon telefono usuario vorname
-    apellido prenom firstname lastname fullname security 客户 用户 账户 帐户 会员 患者 员工 学生 姓名 电话
-    手机 身份证 账号 帐号 卡号 学号 工号 氏名 顧客 電話 клиент клиента телефон фио фамилия
+_CONTACTS = _words("""
+    email iban msisdn mrn nino passport phone ssn surname tel telephone username firstname lastname fullname
+    apellido cpf dni nachname prenom telefon telefono vorname
+    姓名 电话 手机 身份证 账号 帐号 卡号 学号 工号 氏名 電話 телефон фио фамилия
 """)
-_NAME_PARTS = _words("first last full given family middle")
+_PERSONS = _words("""
+    acc account acct applicant borrower buyer caller cardholder client cust customer emp employee holder
+    member participant patient person policyholder respondent student subscriber user usr
+    cliente compte conto cuenta konto kunde kunden paciente usuario
+    客户 用户 账户 帐户 会员 患者 员工 学生 顧客 клиент клиента
+""")
+# These mean a person or an account only in names such as `card_no` and `first_name`.
+_WHEN_NUMBERED = _words("card contract driver mobile national policy security subject tax")
+_WHEN_NAMED = _words("agent contact doctor family first full given last middle owner")
 _KEYS = _words("id uuid guid key rowid pk")
 _SERIALS = _words("""
     no nr num number nummer numero name nom nombre code ref reference serial index idx row rownames
@@ -43,11 +48,12 @@ _MEASURES = _words("""
     age amount amt area balance cents cost count date day days depth distance dose duration epoch height hour
     hours income km length level limit mileage minute minutes month months odometer percent period population
     pressure price quantity qty quarter revenue salary sales score second seconds size speed spend temp
-    temperature tenure time timestamp total ts value volume week weeks weight width year years
+    temperature tenure time timestamp total ts value volume week weeks weight width
+    wk year years yr
     alter annee ano betrag edad gewicht jahr monat montant precio preis prix
     年龄 年份 金额 价格 收入 重量 温度 时间 日期 天数 возраст год сумма цена
 """)
-_KNOWN = _PERSONS | _KEYS | _SERIALS | _CATEGORIES | _MEASURES
+_KNOWN = _CONTACTS | _PERSONS | _WHEN_NUMBERED | _KEYS | _SERIALS | _CATEGORIES | _MEASURES
 # Compounds such as customerid, Kundennummer and 客户编号 end in one of these.
 _ENDINGS = sorted(_KEYS | _SERIALS, key=lambda word: (-len(word), word))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
@@ -80,17 +86,22 @@ def hint_of(name: str) -> Hint:
     while words and words[-1] in _KEYS | _SERIALS:
         ending.add(words.pop())
     last = words[-1] if words else ""
-    if (last in _PERSONS and (ending or len(words) == 1 or _PERSONS.issuperset(words))) or (
-        last in _NAME_PARTS and "name" in ending
+    if len(words) > 1 and words[0] in _KEYS | _SERIALS - {"num", "number"}:  # id_customer, numero_de_compte
+        ending.add(words[0])
+    if (
+        last in _CONTACTS
+        or (last in _PERSONS and (ending or _PERSONS.issuperset(words)))
+        or (last in _WHEN_NUMBERED and ending)
+        or (last in _WHEN_NAMED and "name" in ending)
     ):
         return Hint.PERSON
     if last in _CATEGORIES and (ending or last not in _MEASURES):
         return Hint.CATEGORY
-    if name == "x" or (_MEASURES.intersection(words) and (last in _MEASURES or not ending)):
+    if name in ("x", "t") or (_MEASURES.intersection(words) and (last in _MEASURES or not ending)):
         return Hint.MEASURE
-    if ending:
-        return Hint.KEY if ending & _KEYS else Hint.SERIAL
-    return Hint.SERIAL if last in _PERSONS else Hint.NONE
+    if ending & _KEYS or (ending == {"name"} and not words):
+        return Hint.KEY
+    return Hint.SERIAL if ending else Hint.NONE
 
 
 def is_personal_name(text: str) -> bool:

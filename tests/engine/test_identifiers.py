@@ -36,6 +36,9 @@ def identifiers(n, random):
         "e": np.array(["".join(pair) for pair in itertools.product("王李张刘陈杨", "伟芳娜敏静丽强磊军洋")])[
             who
         ],
+        "p": np.where(who == 0, -1, random.integers(10**7, 10**9, 60)[who]),
+        "q": [f"CUST-{number}" for number in who],
+        "id_cliente": who * 3,
         "CustomerID": who,
         "Kundennummer": who * 13 + 100,
         "borrower_name": [f"B. {number}" for number in who],
@@ -66,6 +69,7 @@ def features(n, random):
         "g": [f"{number:05}" for number in kind * 997],
         "town": [f"Port {FAMILY[number % 8]} {'NESWC'[number // 8]}" for number in kind],
         "phone": np.array(["none", "mobile", "fixed"])[kind % 3],
+        "card": random.integers(3000, size=n),
         "calls_number": random.poisson(30, n),
     }
 

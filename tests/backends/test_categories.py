@@ -1,6 +1,5 @@
 """Whole numbers as categories, and categories that have an order."""
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,8 +8,10 @@ import pytest
 import rulekit
 from rulekit.estimators import TreeClassifier
 from rulekit.model.splits import CategorySplit
+from support.backends import QUICK_PLACES
 
 SIZES = ["tiny", "small", "unmet", "medium", "large", "huge"]
+PLACES = ["memory", *QUICK_PLACES]
 LEARNERS = [rulekit.fit, rulekit.fit_rules]
 
 
@@ -25,11 +26,9 @@ def orders(rows=900):
     )
 
 
-def placed(frame, where, folder):
-    if where == "memory":
-        return frame
-    frame.write_parquet(path := folder / "t.parquet")
-    return path if where == "stream" else rulekit.SqlTable(duckdb.connect(), query=f"FROM '{path}'")
+@pytest.fixture
+def placed(put):
+    return lambda where, frame: {"data": frame} if where == "memory" else put(where, frame)
 
 
 def assert_exact(model, frame, target):
@@ -39,35 +38,35 @@ def assert_exact(model, frame, target):
         assert model.verify(language, data=frame).ok
 
 
-@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt8, pl.Float64])
-@pytest.mark.parametrize("where", ["memory", "stream", "duckdb"])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Int16, pl.Float64])
+@pytest.mark.parametrize("where", PLACES)
 @pytest.mark.parametrize("learn", LEARNERS)
-def test_whole_numbers_are_split_by_sets_and_stay_numbers(learn, where, dtype, tmp_path):
+def test_whole_numbers_are_split_by_sets_and_stay_numbers(learn, where, dtype, placed, tmp_path):
     frame = orders().select(pl.col("depot").cast(dtype), "late")
     frame = frame.fill_null(np.nan) if dtype == pl.Float64 else frame
-    model = learn(placed(frame, where, tmp_path), "late", categorical=["depot"], stream=where != "memory")
+    model = learn(**placed(where, frame), target="late", categorical=["depot"])
     assert (model.n_rules, model.inputs["depot"].dtype) == (2, dtype)
     assert_exact(model, frame, "late")
     model.save(tmp_path / "m.json")
     assert rulekit.load(tmp_path / "m.json") == model
 
 
-@pytest.mark.parametrize("where", ["memory", "stream", "duckdb"])
+@pytest.mark.parametrize("where", PLACES)
 @pytest.mark.parametrize("learn", LEARNERS)
-def test_an_order_allows_cuts_between_neighbours_only(learn, where, tmp_path):
+def test_an_order_allows_cuts_between_neighbours_only(learn, where, placed):
     frame = orders()
-    data, options = placed(frame, where, tmp_path), {"order": {"size": SIZES}, "stream": where != "memory"}
-    bulky, odd = (learn(data, target, features=["size"], **options) for target in ("bulky", "odd"))
+    options = {**placed(where, frame), "order": {"size": SIZES}}
+    bulky, odd = (learn(target=target, features=["size"], **options) for target in ("bulky", "odd"))
     assert (bulky.n_rules, odd.n_rules > 2) == (2, True)
     assert bulky.predict(pl.DataFrame({"size": ["unmet"]})).to_list() == [False]
     assert_exact(bulky, frame, "bulky")
     assert_exact(odd, frame, "odd")
 
 
-@pytest.mark.parametrize("where", ["memory", "stream", "duckdb"])
-def test_numbers_may_be_given_another_order(where, tmp_path):
+@pytest.mark.parametrize("where", PLACES)
+def test_numbers_may_be_given_another_order(where, placed):
     frame, order = orders().select("depot", "late"), {"depot": [20, 70, 50, 10, 30, 40, 60, 80]}
-    tree = rulekit.fit(placed(frame, where, tmp_path), "late", order=order, stream=where != "memory")
+    tree = rulekit.fit(**placed(where, frame), target="late", order=order)
     assert tree.nodes[0].split.groups == ((20, 50, 70), (10, 30, 40, 60, 80))
 
 
