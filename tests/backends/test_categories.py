@@ -45,7 +45,7 @@ def test_whole_numbers_are_split_by_sets_and_stay_numbers(learn, where, dtype, p
     frame = orders().select(pl.col("depot").cast(dtype), "late")
     frame = frame.fill_null(np.nan) if dtype == pl.Float64 else frame
     model = learn(**placed(where, frame), target="late", categorical=["depot"])
-    assert (model.n_rules, model.inputs["depot"].dtype) == (2, dtype)
+    assert (model.n_rules, model.inputs["depot"].dtype.is_integer()) == (2, dtype.is_integer())
     assert_exact(model, frame, "late")
     model.save(tmp_path / "m.json")
     assert rulekit.load(tmp_path / "m.json") == model

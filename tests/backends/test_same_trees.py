@@ -181,7 +181,7 @@ def test_tiny_tables(place, put, prune):
 def test_notices_are_the_same(place, put, rows, caplog):
     frame = pl.select(
         customer=pl.int_range(rows).cast(pl.String),
-        shop_id=(pl.int_range(rows) % 120).cast(pl.String),
+        order_id=(pl.int_range(rows) % 120).cast(pl.String),
         x=0,
         w=0.25,
         y=pl.when(pl.int_range(rows) > 4).then(pl.int_range(rows) % 3),
