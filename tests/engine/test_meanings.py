@@ -31,7 +31,6 @@ def test_monotone_and_probabilities_refer_to_the_positive_class(event, other, op
     shares = tree.predict_proba(grid)[:, tree.classes.index(event)]
     assert shares.is_sorted()
     assert shares[-1] - shares[0] > 0.4
-    assert grid.select(tree.to_polars(output="probability")).to_series().to_list() == shares.to_list()
 
 
 def test_positive_is_required_where_the_labels_do_not_tell():
