@@ -57,6 +57,7 @@ def _write(model: Model, options: SqlOptions) -> str:
         program=program,
         dialect=dialect,
         form=options.form,
+        is_probability=options.output == "probability",
         table=table,
         view=view,
         alias=alias,

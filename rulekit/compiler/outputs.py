@@ -20,7 +20,7 @@ class CodeOptions:
 
     output: Output = option("label", help="What the code returns.")
     of_class: str | bool | int | float | Value | None = option(
-        None, help="The class whose probability is returned. With two classes, the last in sorted order."
+        None, help="Whose probability is returned. By default the positive class, or else the later of two."
     )
     columns: Mapping[str, str] = option(
         attrs.Factory(dict), help="Read a column of the model under another name: MODEL_NAME=OTHER_NAME."
@@ -47,6 +47,8 @@ def answers(model: Model, options: CodeOptions) -> tuple[Column, dict[int, Value
 def chosen_class(model: Model, options: CodeOptions) -> Value:
     names = {class_name(label): label for label in model.classes}
     if options.of_class is None:
+        if model.positive is not None:
+            return model.positive
         if len(names) > 2:
             raise RulekitError(f"Say whose probability to export: set of_class to one of {listed(names)}.")
         return max(model.classes)

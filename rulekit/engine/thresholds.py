@@ -45,7 +45,7 @@ def at_any_width(axes: Axes, columns: Ints, numbers: Floats, low: Floats, high: 
     if crossed.any():
         moved[crossed] = shortest(low[crossed], high[crossed])
 
-    # A value outside the gap's own rows may equal the threshold. Half a step on, none does.
+    # A value outside the gap's own rows may equal the threshold. Move on to where none does.
     exposed = has_room & (_single(moved) > moved) & (abs(moved) < 10**_SINGLE_DIGITS)
     for index in np.unique(which[exposed]).tolist():
         own = np.flatnonzero(exposed & (which == index))
@@ -81,7 +81,11 @@ def _between_steps(axis: Axis, numbers: Floats, high: Floats) -> Floats:
     on_a_step = (steps / 10.0**places == numbers) & (abs(steps) < 10 ** (_SINGLE_DIGITS - 1))
     if axis.whole:  # its edges are all the values that it holds
         on_a_step &= np.isin(_single(numbers), _single(axis.edges / 10.0 ** (axis.column.scale or 0)))
-    return np.where(on_a_step & (halves < high), halves, numbers)
+    moved, own = numbers.copy(), on_a_step & (halves < high)
+    # A wide gap may have a later step that is safe, which is shorter to write than a half.
+    later = shortest(halves[own], high[own])
+    moved[own] = np.where((_single(later) <= later) & (later.round(places) == later), later, halves[own])
+    return moved
 
 
 def _places(axis: Axis) -> int | None:

@@ -122,3 +122,11 @@ def test_spark_fits_a_query_where_caching_is_refused(spark, monkeypatch):
     monkeypatch.setattr(Spark, "fetch", refusing)
     table = rulekit.SqlTable(spark, "SELECT id % 10 AS x, id % 10 > 3 AS y FROM range(200)")
     assert rulekit.fit(table, target="y", max_depth=1).constants == {"x": (3,)}
+
+
+def test_a_probability_is_the_positive_class_and_says_so():
+    rows = pl.DataFrame({"x": [1, 1, 1, 1], "y": ["bad", "good", "good", "good"]})
+    model = attrs.evolve(rulekit.fit(rows, target="y"), positive="bad")
+    code = model.export("sql", dialect="sqlite", output="probability")
+    assert code == "/* Gives the probability that y is bad. */\n0.25\n"
+    assert model.verify(dialect="sqlite", output="probability").ok

@@ -1,6 +1,7 @@
 """A model holds on its training rows, whichever numeric type the deployed table keeps them in."""
 
 import io
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -30,12 +31,13 @@ def measurements(seed, places, n_rows=400):
 @pytest.mark.parametrize("name", ["duckdb", "postgres"])
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_sql_gives_the_models_answers_at_every_width(request, name, learner):
-    types = st.sampled_from([pl.Float64, pl.Float32, pl.Decimal(12, 4)])
+    types = st.sampled_from([pl.Float64, pl.Float32, pl.Decimal])
 
     @settings(max_examples=12, phases=[Phase.generate])
     @given(st.integers(0, 10**6), st.integers(1, 4), types)
     def check(seed, places, learned):
         texts, y = measurements(seed, places)
+        learned = pl.Decimal(12, places) if learned is pl.Decimal else learned
         model = LEARNERS[learner](texts.cast(learned).with_columns(y), target="y")
         assert model.n_rules > 1
         code = model.export("sql", dialect=name, output="rule_id")
@@ -85,3 +87,10 @@ def test_thresholds_stay_plain(values, n_below, threshold):
     rows = pl.DataFrame({"x": values, "y": np.arange(4) >= n_below})
     model = rulekit.fit(rows, target="y", min_leaf=1, prune=None)
     assert model.constants["x"] == (pytest.approx(threshold, abs=1e-13),)
+
+
+def test_a_decimal_column_gets_a_threshold_between_its_steps():
+    rows = pl.DataFrame(
+        {"x": pl.Series(["4.8", "4.9", "5.0", "5.1"]).cast(pl.Decimal(3, 1)), "y": list("aabb")}
+    )
+    assert rulekit.fit(rows, target="y", min_leaf=1, prune=None).constants["x"] == (Decimal("4.95"),)
