@@ -3,7 +3,8 @@
 A page's blocks run in order, in a scratch copy of docs/examples. `python` blocks share a namespace. In a
 `console` block, the lines after each `$ command` must appear in its output, with `...` for anything; so must
 a `text` block marked `output` in what the `python` block before it printed. A block with `title="name"` is
-written to that file. `sh` blocks, which install things, are left to test_install.py.
+written to that file. `sh` blocks, which install things, are left to test_install.py. A command must fail if
+the docs show an `error:` line or a traceback for it, and must succeed otherwise.
 """
 
 import contextlib
@@ -21,6 +22,7 @@ from support.needs import EXAMPLES, PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+FAILURE = re.compile(r"^error: |^Traceback", re.MULTILINE)
 
 
 def assert_shown(expected, output):
@@ -43,8 +45,18 @@ def run_console(text):
             encoding="utf-8",
         )
         assert_shown(expected, done.stdout)
-        assert not done.returncode or expected.strip(), f"{command} failed:\n{done.stdout}"
+        shows_failure = bool(FAILURE.search(expected))
+        assert bool(done.returncode) == shows_failure, f"{command} gave {done.returncode}:\n{done.stdout}"
         assert "Traceback" not in done.stdout or "Traceback" in expected, done.stdout
+
+
+@pytest.mark.parametrize(
+    "block",
+    ["$ false\n", "$ false\n...\n", "$ echo 3 rules; false\n3 rules\n", "$ echo error: x\nerror: x\n"],
+)
+def test_an_unexpected_exit_status_is_noticed(block):
+    with pytest.raises(AssertionError, match="gave"):
+        run_console(block)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
