@@ -67,9 +67,9 @@ def _check(estimator: Any) -> None:
         raise RulekitError(f"This {kind.__name__} is not fitted. Call its `fit` first.")
     if estimator.n_outputs_ > 1:
         raise RulekitError(f"This {kind.__name__} has several outputs. Fit one tree for each.")
-    if getattr(estimator, "categorical_features", None) is not None:
+    if np.any(getattr(estimator, "is_categorical_", False)):  # the option may be set, and select no column
         raise RulekitError(
-            f"This {kind.__name__} has categorical_features. Fit with rulekit, or encode them."
+            f"This {kind.__name__} has categorical features. Fit with rulekit, or encode them."
         )
 
 
