@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rulekit.errors import RulekitError
 from rulekit.fit_options import DataOptions, TreeOptions
 from rulekit.fitting import fit
+from rulekit.model.absence import notice_emptied
 from rulekit.model.base import Model, Task
 from rulekit.options import option_fields
 from rulekit.preparing.declared import with_declared_categories
@@ -82,7 +83,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def apply(self, X: Any) -> NDArray[np.int64]:
         """The id of the rule that each row takes."""
         check_is_fitted(self, "model_")
-        return self.model_.rule_ids(self._frame(X, reset=False)).to_numpy()
+        frame = self._frame(X, reset=False)
+        ids = self.model_.rule_ids(frame)
+        notice_emptied(self.model_.inputs.values(), frame)
+        return ids.to_numpy()
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:

@@ -1,16 +1,26 @@
-"""Run independent jobs on all cores."""
+"""Run independent jobs on all cores, and know whether Polars' own threads are alive."""
 
+import functools
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import attrs
 import polars as pl
 
+from rulekit.errors import RulekitError
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_IMPORTED_IN = os.getpid()
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags that Linux shows for a process
+_SECONDS_TO_ANSWER = 3  # the trial query takes milliseconds
 
 
 @attrs.frozen
@@ -42,3 +52,37 @@ def workers(threads: int | None = None) -> Iterator[Workers]:
         yield Workers(pool)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def need_polars_threads(work: str) -> None:
+    """Refuse `work` where Polars would wait for ever: its threads, once started, do not survive a fork."""
+    if not _polars_answered(os.getpid()).is_set():
+        raise RulekitError(
+            f"{work} needs Polars' threads, which did not survive the fork that made this process. "
+            "Start workers with multiprocessing.get_context('spawn'), or use threads."
+        )
+
+
+@functools.cache
+def _polars_answered(process: int) -> threading.Event:
+    """Nothing tells whether the parent had started the threads, so a forked process tries a query."""
+    answered = threading.Event()
+
+    def query() -> None:
+        pl.scan_csv(b"a\n2\n1\n").sort("a").collect(engine="streaming")
+        answered.set()
+
+    if process != _IMPORTED_IN or _forked_before_import():
+        threading.Thread(target=query, daemon=True).start()
+        answered.wait(_SECONDS_TO_ANSWER)
+    else:
+        answered.set()
+    return answered
+
+
+def _forked_before_import() -> bool:
+    with suppress(OSError):
+        flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+        return bool(int(flags) & _FORKED_WITHOUT_EXEC)
+    multiprocessing = sys.modules.get("multiprocessing")
+    return bool(multiprocessing and multiprocessing.parent_process())

@@ -1,25 +1,24 @@
 """Arrays kept in a temporary file, which has no name and so cannot outlive the process."""
 
 import mmap
-import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any
+from contextlib import contextmanager
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.errors import RulekitError
+from rulekit.atomic import discard, temporary_file, temporary_file_error
 
 
 class Shelf:
     def __init__(self) -> None:
         with _needing_room():
-            self.file = tempfile.TemporaryFile(prefix="rulekit-")  # noqa: SIM115
+            self.file = temporary_file()
         self._end = 0
-        self.close = weakref.finalize(self, _discard, self.file)
+        self.close = weakref.finalize(self, discard, self.file)
 
     def put(self, array: NDArray[Any]) -> "Stored":
         stored = Stored(self, self._end, array.dtype, array.shape)
@@ -48,17 +47,9 @@ class Stored:
         return np.frombuffer(pages, self.dtype).reshape(self.shape)
 
 
-def _discard(file: IO[bytes]) -> None:
-    with suppress(OSError):  # on a full disk, closing tries the failed write again
-        file.close()
-
-
 @contextmanager
 def _needing_room() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RulekitError(
-            f"Cannot write a temporary file: {error.strerror}. Set TMPDIR to a folder with room for the "
-            "table, uncompressed."
-        ) from error
+        raise temporary_file_error(error.strerror) from error

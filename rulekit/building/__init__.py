@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from rulekit.atomic import StrPath, files_behind
+from rulekit.atomic import StrPath
 from rulekit.backends import SourceOptions, open_data
 from rulekit.building.outputs import check_outputs, stale, write_all
 from rulekit.building.spec import Export, Spec, about, expanded, read_spec
@@ -51,11 +51,10 @@ def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
     return changed
 
 
-def _inputs(spec: Spec) -> list[Path]:
+def _inputs(spec: Spec) -> list[StrPath]:
     places = [spec.locate(data) for data in (spec.data, *(report.data for report in spec.reports)) if data]
-    files = [file for place in places for file in files_behind(place)]
     templates = [export.target.name for export in spec.exports if Path(export.target.name).suffix]
-    return [spec.path, *files, *map(Path, (*templates, *spec.options["plugins"]))]
+    return [spec.path, *places, *templates, *spec.options["plugins"]]
 
 
 def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:

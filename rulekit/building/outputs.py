@@ -1,21 +1,24 @@
 """Compare a build's files with those on disk, and write them all or none."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from rulekit.atomic import replacing
+from rulekit.atomic import StrPath, check_writable, is_input, replacing
 from rulekit.errors import RulekitError
+from rulekit.signals import unwinding_on_termination
 
 
-def check_outputs(outputs: list[Path], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: list[Path], inputs: Collection[StrPath]) -> None:
     if not outputs:
         raise RulekitError("There is nothing to build. Add `model`, an [[export]] or a [[report]].")
-    taken = dict.fromkeys((path.resolve() for path in inputs), "also an input")
+    taken: set[Path] = set()
     for path in outputs:
-        if cause := "a folder" if path.is_dir() else taken.get(path.resolve()):
+        check_writable(path, makes_folders=True)
+        if is_input(path, inputs) or path.resolve() in taken:
+            cause = "named twice" if path.resolve() in taken else "also an input"
             raise RulekitError(f"The output {path} is {cause}. Name another file.")
-        taken[path.resolve()] = "named twice"
+        taken.add(path.resolve())
 
 
 def stale(texts: Mapping[Path, str]) -> list[Path]:
@@ -27,6 +30,7 @@ def stale(texts: Mapping[Path, str]) -> list[Path]:
     return [path for path, text in texts.items() if lines(_content(path)) != lines(text.encode())]
 
 
+@unwinding_on_termination()
 def write_all(texts: Mapping[Path, str]) -> None:
     """All are written in full beside their places before any is moved in. A failed move undoes the rest."""
     earlier = {path: _content(path) for path in texts}

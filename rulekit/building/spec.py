@@ -96,8 +96,8 @@ class Spec:
         value = expanded(data)
         if "://" in value:
             return value
-        path = Path(value).expanduser()
-        if (self.path.parent / path).exists():
+        path = Path(os.path.expanduser(value))  # noqa: PTH111 (never raises)
+        if os.path.lexists(self.path.parent / path):
             return str(self.path.parent / path)
         pattern = str(glob.escape(str(self.path.parent)) / path)
         if value != data and not glob.glob(pattern, recursive=True):  # noqa: PTH207 (it may be absolute)
@@ -127,8 +127,8 @@ def about(place: object) -> Iterator[None]:
 
 
 def read_spec(path: Path) -> Spec:
-    path = path / "rulekit.toml" if path.is_dir() else path
     try:
+        path = path / "rulekit.toml" if path.is_dir() else path
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise RulekitError(f"Cannot read the spec {path}: {error.strerror}.") from None

@@ -10,8 +10,10 @@ import traceback
 import click
 
 import rulekit
+from rulekit.atomic import lack_of_room
 from rulekit.cli.messages import show_messages
 from rulekit.errors import PluginError, RulekitError
+from rulekit.signals import unwinding_on_termination
 
 # Summaries stand here so that `rulekit --help` imports no command.
 _COMMANDS = {
@@ -61,11 +63,13 @@ def _rulekit() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status. An error is one line on standard error."""
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8")  # generated code is UTF-8, whatever the console's code page
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a code page may not hold the names in code and messages
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         with show_messages(logging.INFO):
-            status = _rulekit.main(arguments, "rulekit", standalone_mode=False)
+            # A glob is one table, so click must not expand it as it would on Windows.
+            status = _rulekit.main(arguments, "rulekit", standalone_mode=False, windows_expand_args=False)
             sys.stdout.flush()
         return status if isinstance(status, int) else 0
     except click.exceptions.NoArgsIsHelpError as error:
@@ -80,16 +84,28 @@ def main(arguments: list[str] | None = None) -> int:
     except click.Abort:
         return 130
     except BrokenPipeError:  # as in `rulekit predict ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except OSError as error:
+        return _fail(_describe(error), 1)
 
 
 def run() -> int:
     """`main`, in a process of its own. Imports make many objects and no garbage, so collect seldom."""
     gc.set_threshold(200_000)
-    status = main()
+    with unwinding_on_termination():
+        status = main()
+    try:
+        sys.stdout.flush()
+    except OSError:  # `main` has dealt with it, but Python would try again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # spares the collections at exit
     return status
+
+
+def _describe(error: OSError) -> str:
+    if error.filename is None and (cause := lack_of_room(error)):
+        return f"Cannot write the output: {cause}."
+    return f"Cannot use {error.filename}: {error.strerror}." if error.filename else f"{error}."
 
 
 def _fail(message: str, status: int) -> int:

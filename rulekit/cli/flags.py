@@ -6,14 +6,13 @@ import tomllib
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import attrs
 import click
 from click.core import ParameterSource
 
-from rulekit.atomic import files_behind
+from rulekit.atomic import is_input
 from rulekit.errors import RulekitError
 from rulekit.options import option_fields
 
@@ -64,8 +63,7 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def refuse_overwrite(output: str | None, *inputs: str | None) -> None:
     """Stop a slip of the keyboard from replacing the data or the model that a command reads."""
-    files = (file for source in inputs if source for file in files_behind(source))
-    if output and Path(output).is_file() and any(file.exists() and file.samefile(output) for file in files):
+    if output and is_input(output, filter(None, inputs)):
         raise RulekitError(f"The output {output} is also an input. Name another output file.")
 
 

@@ -10,11 +10,14 @@ import click
 import polars as pl
 
 from rulekit.cli.flags import flags_for, given, refuse_overwrite
-from rulekit.errors import RulekitError, counted, log, progress, unknown
+from rulekit.errors import RulekitError, counted, log, progress, quietly, unknown
+from rulekit.model.absence import is_empty, report_emptied
 from rulekit.model.base import Model
 from rulekit.options import option, share_options
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions, reading, scan_columns, source_of
+from rulekit.tables.copying import changes_values, copied
+from rulekit.tables.formats import Source
 from rulekit.tables.labels import unseen_values
 from rulekit.tables.survey import column
 from rulekit.tables.writing import writer_for
@@ -48,14 +51,24 @@ def command(model_path: str, data: str, output: str | None, **flags: Any) -> Non
     model, write = open_model(model_path), writer_for(output)
     refuse_overwrite(output, model_path, data)
     options, read_options = share_options([PredictOptions, ReadOptions], given(flags))
+    read_options = read_options.for_model(model)
     source = source_of(data, read_options, [feature.name for feature in model.features])
     scorer = _Scorer(model, options, _kept_columns(source.rows.collect_schema().names(), options))
-    copies = [column(name).alias(alias) for alias, name in scorer.kept.items()]
-    rows = scan_columns(source, model.inputs.values(), read_options, extra=copies)
     with reading(source.label):
+        rows = _inputs_and_copies(source, model, read_options, scorer.kept)
         schema = scorer.score(pl.DataFrame(schema=rows.collect_schema())).schema
-        write(rows.map_batches(scorer.score, schema=schema, streamable=True))
-    scorer.report_unseen()
+    write(rows.map_batches(scorer.score, schema=schema, streamable=True), source.label)
+    scorer.report()
+
+
+def _inputs_and_copies(
+    source: Source, model: Model, options: ReadOptions, kept: dict[str, str]
+) -> pl.LazyFrame:
+    copies = [column(name).alias(alias) for alias, name in kept.items()]
+    if not (kept and changes_values(source)):
+        return scan_columns(source, model.inputs.values(), options, extra=copies)
+    inputs = [scan_columns(source, model.inputs.values(), options)] if model.inputs else []
+    return pl.concat([*inputs, copied(source, list(kept.values())).select(copies)], how="horizontal")
 
 
 def _kept_columns(present: list[str], options: PredictOptions) -> dict[str, str]:
@@ -76,8 +89,10 @@ class _Scorer:
     _n_rows: int = 0
     _n_unseen: Counter[str] = attrs.Factory(Counter)
     _examples: dict[str, str] = attrs.Factory(dict)
+    _filled: set[str] = attrs.Factory(set)
     _lock: threading.Lock = attrs.Factory(threading.Lock)
 
+    @quietly()  # `report` speaks once, for all batches
     def score(self, batch: pl.DataFrame) -> pl.DataFrame:
         model, options = self.model, self.options
         target = model.target.name
@@ -97,7 +112,10 @@ class _Scorer:
             self._count(batch)
         return pl.DataFrame(columns)
 
-    def report_unseen(self) -> None:
+    def report(self) -> None:
+        report_emptied(
+            [wanted for name, wanted in self.model.inputs.items() if name not in self._filled], self._n_rows
+        )
         for name, example in sorted(self._examples.items()):
             log.warning(
                 "Column %r has a category that the model never saw, such as %r, in %s.",
@@ -106,7 +124,9 @@ class _Scorer:
 
     def _count(self, batch: pl.DataFrame) -> None:
         unseen = {name: unseen_values(wanted, batch[name]) for name, wanted in self.model.inputs.items()}
+        filled = [name for name, wanted in self.model.inputs.items() if not is_empty(wanted, batch[name])]
         with self._lock:
+            self._filled.update(filled)
             self._n_rows += batch.height
             for name, values in unseen.items():
                 if len(values):

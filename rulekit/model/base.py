@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.errors import RulekitError
+from rulekit.model.absence import notice_emptied
 from rulekit.model.columns import Column, Value, anonymous
 from rulekit.model.reading import FileReading
 from rulekit.model.rule import Outcome, Rule
@@ -105,11 +106,11 @@ class Model(abc.ABC):
 
         Here and wherever a model takes data, `options` include those for reading a file.
         """
-        return _gather(self._predictions, self._positions(self._read(data, options)))
+        return _gather(self._predictions, self._positions_to_predict(data, options))
 
     def predict_proba(self, data: Data, **options: Any) -> pl.DataFrame:
         """A column of probabilities for each class, named after it."""
-        positions = self._positions(self._read(data, options))
+        positions = self._positions_to_predict(data, options)
         return pl.DataFrame(
             {shares.name: shares.to_numpy().take(positions) for shares in self._probabilities}
         )
@@ -176,6 +177,12 @@ class Model(abc.ABC):
         from rulekit.report import notebook_html
 
         return notebook_html(self)
+
+    def _positions_to_predict(self, data: Data, options: dict[str, Any]) -> NDArray[np.uint32]:
+        frame = self._read(data, options)
+        positions = self._positions(frame)
+        notice_emptied(self.inputs.values(), frame)
+        return positions
 
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
         if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes

@@ -6,7 +6,6 @@ import itertools
 import os
 import re
 import statistics
-import tempfile
 import unicodedata
 import weakref
 from collections import Counter, deque
@@ -17,6 +16,7 @@ from typing import IO
 import attrs
 import polars as pl
 
+from rulekit.atomic import temporary_file
 from rulekit.errors import RulekitError, counted, log
 from rulekit.tables.headers import is_data
 from rulekit.tables.labels import folded
@@ -77,7 +77,7 @@ class Grid:
         below = self._without_footer(
             self._filled(itertools.dropwhile(lambda r: r[0] <= header.line, rows), header), len(header.names)
         )
-        with io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="") as text:
+        with io.TextIOWrapper(temporary_file(), "utf-8", newline="") as text:
             writer = csv.writer(text, quoting=csv.QUOTE_ALL)
             writer.writerow(header.names)
             writer.writerows(self._even(below, header))
@@ -219,9 +219,7 @@ class Grid:
 def scan_cells(file: IO[bytes], header: Header, separator: str) -> Rescan:
     """For strict CSV with one line of header. A file with no path stays open as long as the function."""
     place: Path | IO[bytes]
-    # On Windows a temporary file has a name too, but it is open for writing, and goes when it is closed.
-    has_path = isinstance(file, io.BufferedReader) and isinstance(file.name, str)
-    place = Path(file.name).absolute() if has_path else io.FileIO(os.dup(file.fileno()))
+    place = Path(file.name).absolute() if isinstance(file.name, str) else io.FileIO(os.dup(file.fileno()))
 
     def scan(floats: Collection[str]) -> pl.LazyFrame:
         if not isinstance(place, Path):

@@ -3,19 +3,19 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import attrs
 import polars as pl
 
 from rulekit.errors import RulekitError, counted
+from rulekit.tables.batching import batches
 from rulekit.tables.conventions import convention_of, favoured, option_for, shown_by
 from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, Trial
 from rulekit.tables.formats import Source
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed, plain_number
-from rulekit.tables.sources import Joined
 from rulekit.tables.versions import may_be_versions, merged_versions
 
 # If every value is in three or more groups, they are as likely phone numbers, ids or addresses as amounts.
@@ -33,10 +33,6 @@ def cells(name: str, options: ReadOptions) -> pl.Expr:
     """A column's text, without the words that the user says are missing, such as -999."""
     text, words = column(name), options.missing_in(name)
     return pl.when(~text.str.strip_chars().is_in(words)).then(text) if words else text
-
-
-def batches(rows: pl.DataFrame | pl.LazyFrame) -> Iterable[pl.DataFrame]:
-    return [rows] if isinstance(rows, pl.DataFrame) else rows.collect_batches(engine="streaming")
 
 
 def load(
@@ -126,8 +122,7 @@ class Survey:
 
     @functools.cached_property
     def _parts(self) -> list["Survey"]:
-        parts = self.source.parts if isinstance(self.source, Joined) else ()
-        return [Survey(part, part.rows, self.options) for part in parts]
+        return [Survey(part, part.rows, self.options) for part in self.source.parts]
 
     def _sampled(
         self, rows: pl.LazyFrame, required: Mapping[str, TypeName | None], spare: Collection[str]

@@ -1,30 +1,40 @@
 """Open a sheet of an Excel or OpenDocument workbook as columns of text."""
 
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from rulekit.errors import RulekitError, listed, log, unknown
 from rulekit.model.columns import EXACT_IN_A_FLOAT
+from rulekit.tables.extents import MOST_SPARSE_CELLS, check_extent, check_ods, check_xlsx
 from rulekit.tables.grid import Grid, Header, Rescan, Row
 
 
 def open_workbook(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header]:
     try:
-        cells = _sheet_cells(CalamineWorkbook.from_filelike(file), grid)
-    except CalamineError as error:
+        archive = zipfile.ZipFile(file) if zipfile.is_zipfile(file) else None
+        if archive and "content.xml" in archive.namelist():
+            check_ods(archive, grid.label)
+        file.seek(0)
+        cells = _sheet_cells(CalamineWorkbook.from_filelike(file), archive, grid)
+    except (CalamineError, RuntimeError) as error:  # the second is for a zip that is encrypted or exotic
         raise RulekitError(f"Cannot read {grid.label} as a workbook ({error}). Save it again.") from None
 
     def rows() -> Iterator[Row]:
-        return ((line, list(map(_as_text, row))) for line, row in enumerate(cells, 1))
+        return ((line, list(map(cell_text, row))) for line, row in enumerate(cells, 1))
 
     header = grid.header(rows())
     return grid.tidy(rows(), header), header
 
 
-def _sheet_cells(book: CalamineWorkbook, grid: Grid) -> list[list[Any]]:
+def _sheet_cells(book: CalamineWorkbook, archive: zipfile.ZipFile | None, grid: Grid) -> list[list[Any]]:
     wanted = grid.options.sheet
+    if wanted is None and grid.options.learned.sheet in book.sheet_names:
+        wanted = grid.options.learned.sheet
     if wanted is not None and wanted not in book.sheet_names:
         raise unknown("sheet", wanted, book.sheet_names)
     shown = [
@@ -34,6 +44,9 @@ def _sheet_cells(book: CalamineWorkbook, grid: Grid) -> list[list[Any]]:
     ]
     chosen = None
     for name in shown if wanted is None else [wanted]:
+        if archive:
+            with suppress(KeyError, ParseError):  # it is not laid out as .xlsx, and is checked once loaded
+                check_xlsx(archive, grid.label, name)
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if min(sheet.height, sheet.width) > 1:  # anything less may be a cover
             chosen = sheet
@@ -43,10 +56,14 @@ def _sheet_cells(book: CalamineWorkbook, grid: Grid) -> list[list[Any]]:
         return []
     if wanted is None and len(shown) > 1:
         log.warning("Read sheet %r of %s. For another, set --sheet.", chosen.name, listed(shown))
+    height, width = (last + 1 for last in chosen.end or (0, 0))
+    if height * width > MOST_SPARSE_CELLS:
+        n_values = sum(len(row) - row.count("") for row in chosen.iter_rows())
+        check_extent(grid.label, chosen.name, height, width, n_values)
     return chosen.to_python(skip_empty_area=False, preserve_errors=True)
 
 
-def _as_text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     """A workbook holds every number as a float. Text is the one type in which a column can mix."""
     if type(cell) is float and cell.is_integer() and abs(cell) < EXACT_IN_A_FLOAT:
         return str(int(cell))

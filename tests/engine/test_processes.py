@@ -68,6 +68,54 @@ def test_a_forked_child_fits_and_predicts():
     assert output_of(code) == "True"
 
 
+@posix_only
+@pytest.mark.parametrize("parent", ["pl.read_csv(path).sort('play')", "rulekit.fit(path, 'play')", "None"])
+def test_a_forked_child_reads_a_file_or_is_refused(parent):
+    code = f"""
+        import os, signal, warnings
+        import polars as pl
+        import rulekit
+
+        warnings.simplefilter("ignore")
+        path = {str(EXAMPLES / "weather24.csv")!r}
+        {parent}
+        if not os.fork():
+            signal.alarm(40)
+            try:
+                print(rulekit.parse_rules('ELSE play = "yes"').predict(path).len(), flush=True)
+            except rulekit.RulekitError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert ("24" if parent == "None" else "'spawn'") in output_of(code).replace("weather24", "")
+
+
+@posix_only
+def test_sigterm_stops_the_writing_and_leaves_no_scratch_file(tmp_path):
+    code = f"""
+        import time
+        import polars as pl
+        from rulekit.tables.writing import writer_for
+
+        def slowly(batch):
+            print("writing", flush=True)
+            time.sleep(0.1)
+            return batch
+
+        rows = pl.concat([pl.LazyFrame({{"n": range(1000)}})] * 2000).map_batches(slowly, streamable=True)
+        writer_for({str(tmp_path / "out.parquet")!r})(rows, "the table")
+    """
+    with start(code) as process:
+        try:
+            assert "writing" in process.stdout.readline() and list(tmp_path.iterdir())
+            process.terminate()
+            assert process.wait(30) == -signal.SIGTERM
+        finally:
+            process.kill()
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(("options", "variable"), [({"threads": 1}, "UNUSED"), ({}, "OMP_NUM_THREADS")])
 def test_a_limit_of_one_thread_is_honoured(options, variable, monkeypatch):
     monkeypatch.setenv(variable, "1")

@@ -1,7 +1,11 @@
 """`rulekit predict`."""
 
+import csv
+import io
 import zipfile
-from datetime import date
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -83,7 +87,75 @@ def test_order_is_kept_across_batches(predict):
 @pytest.mark.parametrize("ending", ["csv", "csv.gz", "tsv", "parquet", "arrow", "jsonl", "xlsx"])
 def test_each_output_format(ending, predict):
     assert predict(TRAINING, "--keep", "size", "-o", f"out.{ending}").status == 0
-    assert read_table(f"out.{ending}").frame.equals(TRAINING.drop("code"))
+    marked = TRAINING.with_columns(pl.col("y").replace("=1+1", "'=1+1")) if "sv" in ending else TRAINING
+    assert read_table(f"out.{ending}").frame.equals(marked.drop("code"))
+
+
+@pytest.mark.parametrize("output", ["-", "out.csv", "out.tsv"])
+def test_text_in_csv_is_never_a_formula(output, predict):
+    live = ["=A1", "@SUM(1)", "+A1", "-2+3", "-x", "\t=A1", "-1+cmd|' /C calc'!A0", "+1*(2)", "-1 A1"]
+    inert = ["-", "--", "-5", "-1,234.50", "-1e-7", "-12%", "-$3", "+1 (555) 010-9999 x12", "a=b", "=", ""]
+    rows = pl.DataFrame({"=note": [*live, *inert], "size": -1, "code": "12"})
+    done = predict(rows.cast({"=note": pl.Categorical}), "--keep", "=note,size", "-o", output)
+    text = done.out or Path(output).read_text()
+    notes, sizes, _ = zip(
+        *csv.reader(io.StringIO(text), delimiter="\t" if "tsv" in output else ","), strict=True
+    )
+    assert list(notes) == [*("'" + note for note in ["=note", *live]), *inert]
+    assert set(sizes[1:]) == {"-1"} and "apostrophe" in done.err
+
+
+JSON_KEYS = {
+    "long": ["9007199254740993", "0.5"],
+    "price": ["19.90", "12345678901234567.89"],
+    "mixed": ['"00\\"7"', "1.10"],
+    "nested": ['{"a": [1.0, "}"]}', "null"],
+    "text": ['"007"', '"1.0"'],
+    "whole": ["1", "2"],
+}
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_json_values_are_copied_as_written(as_array, predict):
+    members = [",".join(f'"{name}":{values[row]}' for name, values in JSON_KEYS.items()) for row in (0, 1)]
+    records = [f'{{{row},"size":1.0,"code":"12"}}' for row in members]
+    content = f"[{' , '.join(records)}]" if as_array else "\n".join(records)
+    predict(content, "--keep", ",".join(JSON_KEYS), "-o", "out.jsonl")
+    assert Path("out.jsonl").read_text().splitlines() == [f'{{{row},"y":"a"}}' for row in members]
+    predict(content, "--keep-all", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet").rows() == [
+        ("9007199254740993", "19.90", '00"7', '{"a": [1.0, "}"]}', "007", 1, "1.0", "12", "a"),
+        ("0.5", "12345678901234567.89", "1.10", None, "1.0", 2, "1.0", "12", "a"),
+    ]
+
+
+def test_a_key_is_not_rounded_where_files_differ_in_its_type(predict):
+    predict(TRAINING)
+    TRAINING.head(1).with_columns(id=2**53 + 1).write_parquet("part1")
+    TRAINING.head(1).with_columns(id=0.5).write_parquet("part2")
+    assert run("predict", "model.json", "part*", "--keep", "id").out == f"id,y\n{2**53 + 1},a\n0.5,a\n"
+
+
+def test_a_partition_key_keeps_its_zeros(predict):
+    predict(TRAINING)
+    TRAINING.head(1).write_parquet("parts/zip=01067/year=2024/0.parquet", mkdir=True)
+    assert run("predict", "model.json", "parts", "--keep", "zip,year").out == "zip,year,y\n01067,2024,a\n"
+
+
+def test_a_workbook_keeps_every_digit(predict):
+    keys = {
+        "double": pl.lit(0.1 + 0.2),
+        "narrow": pl.lit(0.1, pl.Float32),
+        "amount": pl.lit(Decimal("12345678901234567.89")),
+        "time": pl.lit(datetime(2024, 1, 2, 3, 4, 5, 678901)),
+        "tagged": pl.lit("<r><t>a</t></r>"),
+    }
+    predict(TRAINING.with_columns(**keys), "--keep", ",".join(keys), "-o", "out.xlsx")
+    read = read_table("out.xlsx", ReadOptions(types=dict.fromkeys(keys, "text"))).frame
+    assert read.row(0)[:-1] == (
+        *("0.30000000000000004", "0.1", "12345678901234567.89"),
+        *("2024-01-02 03:04:05.678901", "<r><t>a</t></r>"),
+    )
 
 
 def test_text_in_a_workbook_is_never_a_formula(predict):

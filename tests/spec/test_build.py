@@ -58,7 +58,9 @@ def outputs(project):
 
 def test_a_version_1_spec_builds_what_the_library_would(project):
     assert build(project, (PROJECT / "tests/fixtures/v1/rulekit.toml").read_text()).status == 0
-    model = rulekit.fit(project / "churn.csv", "churn", algorithm="c45", confidence=0.1, max_depth=4)
+    model = rulekit.fit(
+        project / "churn.csv", "churn", algorithm="c45", confidence=0.1, max_depth=4, missing=["unknown"]
+    )
     files = outputs(project)
     assert rulekit.load(project / "out/churn.json") == model
     assert files["churn.sql"].decode() == model.export(

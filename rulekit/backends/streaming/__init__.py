@@ -16,8 +16,10 @@ from rulekit.backends.large import HeldRows, LargeTable
 from rulekit.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.columns import Column
+from rulekit.model.reading import FileReading
 from rulekit.preparing.rows import answered
 from rulekit.tables import Data, ReadOptions, Scan, Spellings, reading, scan_columns, scan_table
+from rulekit.tables.batching import batches
 from rulekit.tables.formats import Source
 from rulekit.tables.survey import column
 
@@ -60,6 +62,10 @@ class StreamedTable(LargeTable):
     @property
     def readings(self) -> Mapping[str, str]:
         return self._scan.readings
+
+    @property
+    def found(self) -> FileReading:
+        return self._scan.found
 
     def count(self) -> int:
         with reading(self._source.label):
@@ -104,7 +110,9 @@ class StreamedTable(LargeTable):
 
         wanted = read_by_digest(model, target, weights)
         rows = (
-            scan_columns(self._source, wanted, self._options) if self._source.written else self._source.rows
+            scan_columns(self._source, wanted, self._options)
+            if self._source.written or self._options.missing
+            else self._source.rows
         )
         present = rows.collect_schema()
         rows = rows.select(column(one.name) for one in wanted if one.name in present)
@@ -118,7 +126,7 @@ class StreamedTable(LargeTable):
     def _batches(self, rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         with reading(self._source.label):
             size = min(_BATCH_ROWS, BATCH_CELLS // len(rows.collect_schema()) + 1)
-            yield from rows.collect_batches(chunk_size=size, engine="streaming")
+            yield from batches(rows, size)
 
 
 def _count(rows: pl.LazyFrame) -> int:
