@@ -94,7 +94,7 @@ def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
     pruner_options = recipe.pruner and pick_options(recipe.pruner.options, options)
     where = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
     with (
-        open_data(data, *where, data_options.reads) as table,
+        open_data(data, *where, data_options.reads, data_options.target) as table,
         workers(data_options.threads) as pool,
         ExitStack() as stack,
     ):

@@ -11,6 +11,7 @@ from rulekit.backends.streaming import StreamedTable, is_large, is_lazy
 from rulekit.errors import RulekitError
 from rulekit.options import option
 from rulekit.tables import Data, ReadOptions, Table, read_table, source_of
+from rulekit.tables.plans import spelt_as
 
 __all__ = ["LargeTable", "SourceOptions", "SqlTable", "locate", "open_data"]
 
@@ -32,9 +33,18 @@ def _every(_name: str) -> bool:
 
 @contextmanager
 def open_data(
-    data: Data, source: SourceOptions, reading: ReadOptions, needed: Callable[[str], bool] = _every
+    data: Data,
+    source: SourceOptions,
+    reading: ReadOptions,
+    needed: Callable[[str], bool] = _every,
+    target: str | None = None,
 ) -> Iterator[Table | LargeTable]:
-    """Data to learn from: in memory, or left where it is. `needed` is as in `read_table`."""
+    """Data to learn from: in memory, or left where it is. `needed` is as in `read_table`.
+
+    A typed file may have the `target` in another case.
+    """
+    if target is not None and is_lazy(data) and not (isinstance(data, str) and "://" in data):
+        data = spelt_as(source_of(data, reading), target)
     with locate(data, source, reading, needed) as found:
         yield found if isinstance(found, LargeTable) else read_table(found, reading, needed)
 

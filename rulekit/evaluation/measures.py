@@ -55,8 +55,10 @@ def _classification(model: Model, totals: ClassTotals, z: float) -> Evaluation:
     corner = "actual"
     while corner in names:
         corner += "_"
+    positive = max(model.classes) if model.positive is None else model.positive
     return Evaluation(
         metrics={name: float(value) for name, value in metrics.items()},
+        positive=class_name(positive) if "auc" in metrics else None,
         rules=rules,
         classes=pl.DataFrame({"class": names, **by_class}, nan_to_null=True),
         confusion=pl.DataFrame({corner: names, **dict(zip(names, _amounts(confusion.T), strict=True))}),

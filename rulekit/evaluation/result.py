@@ -15,6 +15,7 @@ class Evaluation:
     # These two are None for regression.
     classes: pl.DataFrame | None = None  # a row for each class
     confusion: pl.DataFrame | None = None  # a row for each true class, a column for each predicted one
+    positive: str | None = None  # the class whose probability the AUC ranks
 
     def __repr__(self) -> str:
         measure = "precision" if self.classes is not None else "mean"
@@ -23,8 +24,9 @@ class Evaluation:
         rules = self.rules.with_columns(pl.Series(f"{measure}_low", intervals)).select(
             pl.exclude("text", "coverage", f"{measure}_high"), "text"
         )
+        labels = {"auc": f"auc of {self.positive}"} if self.positive else {}
         metrics = [
-            (name, cell(int(value) if name == "rows" and not value % 1 else value))
+            (labels.get(name, name), cell(int(value) if name == "rows" and not value % 1 else value))
             for name, value in self.metrics.items()
         ]
         parts = [aligned(metrics, [False, True])]

@@ -33,7 +33,7 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
             "Rules for one class are steered by `min_precision`. Leave out class weights and costs."
         )
     where = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
-    with open_data(data, *where, shared.reads) as table:
+    with open_data(data, *where, shared.reads, shared.target) as table:
         from rulekit.rulelists.learning import learn  # which imports Numba
 
         if isinstance(table, LargeTable):

@@ -39,7 +39,9 @@ def agreed(readings: Mapping[Evidence, Reading], separator: str) -> dict[str, An
     for evidence, reading in readings.items():
         if convention := convention_of(evidence, reading):
             shown[option_for(reading)].add(convention)
-    if separator == "," and shown["decimal"] == {"point"}:  # as any such file is read
+    grouped = any(isinstance(way, Number) and not way.bare for way in readings.values())
+    if shown["decimal"] == {"point"} and (separator == "," or (separator != ";" and not grouped)):
+        # Any such file is read so, which leaves nothing to remember.
         del shown["decimal"]
     return {name: found.pop() for name, found in shown.items() if len(found) == 1}
 

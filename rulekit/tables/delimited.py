@@ -22,7 +22,7 @@ from rulekit.tables.strictness import CHUNK, LONGEST_ROW, is_strict
 # Given every code page to choose from, a detector goes wrong on tables, whose words are few.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 # These are never chosen, but where one fits so many times better, the choice is in doubt.
-_RIVALS, _DOUBT = ("big5hkscs", "cp949", "cp1250", "cp1251"), 1.5
+_RIVALS, _DOUBT = ("big5hkscs", "cp949", "cp1250", "cp1251"), 2
 _SAMPLE_LINES = 100
 
 
@@ -60,12 +60,14 @@ def encoding_of(file: IO[bytes], grid: Grid) -> str:
         return name
     if grid.options.learned.encoding:
         return _codec(grid.options.learned.encoding)
-    if not name or max(fit.values()) > _DOUBT * fit[name]:
+    text = sample.decode(name or "ascii", "replace")
+    better = [other for other in fit if fit[other] > _DOUBT * fit.get(name, 0)]
+    if not name or any(sample.decode(other, "replace") != text for other in better):
         raise RulekitError(
             f"Cannot tell the encoding of {grid.label}. Set --encoding, perhaps to "
             f"{next(iter(fit), 'cp1252')}, or save the file again as UTF-8."
         )
-    if word := re.search(r"\w{0,9}[^\0-~]+\w{0,9}", sample.decode(name, "replace")):
+    if word := re.search(r"\w{0,9}[^\0-~]+\w{0,9}", text):
         log.warning("Read %s as %s. If %r is garbled, set --encoding.", grid.label, name, word[0][:30])
     return name
 

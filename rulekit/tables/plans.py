@@ -14,6 +14,7 @@ from rulekit.tables.formats import Source
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Reading
+from rulekit.tables.sources import Joined
 from rulekit.tables.survey import Survey, cells, column
 
 _TYPE_NAMES: dict[Kind, TypeName] = {
@@ -126,6 +127,20 @@ def find_columns(source: Source, names: Iterable[str]) -> dict[str, str]:
             raise absent_column(name, present)
         found[name] = alike[0]
     return found
+
+
+def spelt_as(source: Source, name: str) -> Source:
+    """The source, in which a typed header that has `name` in another case has it as given."""
+    try:
+        written = find_columns(source, [name])[name]
+    except RulekitError:
+        return source  # whoever needs the column will say what it is for
+    if written == name:
+        return source
+    renamed = attrs.evolve(source, rows=source.rows.rename({written: name}), rescan=None)
+    if isinstance(renamed, Joined):
+        return attrs.evolve(renamed, parts=tuple(spelt_as(part, name) for part in renamed.parts))
+    return renamed
 
 
 def plan_for_model(

@@ -5,6 +5,7 @@ import tempfile
 import polars as pl
 import pytest
 
+import rulekit
 from rulekit import RulekitError
 from rulekit.tables import ReadOptions, read_table, scan_table
 from rulekit.tables.strictness import LONGEST_ROW
@@ -114,3 +115,10 @@ def test_a_row_past_the_limit_is_refused(n_rows, piece, read):
     cell = piece * (LONGEST_ROW // len(piece) + 1)
     with pytest.raises(RulekitError, match=f"Row {n_rows + 2} .* limit of 4,000,000"):
         read("x,note\n" + "1,a\n" * n_rows + f'2,"{cell}"\n')
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_target_may_be_typed_in_another_case(stream, tmp_path):
+    (tmp_path / "t.csv").write_text("x,Sold\n" + "1,no\n9,yes\n" * 9)
+    model = rulekit.fit(tmp_path / "t.csv", "sold", features=["x"], stream=stream)
+    assert model.evaluate(tmp_path / "t.csv", stream=stream).metrics["accuracy"] == 1
