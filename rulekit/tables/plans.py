@@ -14,7 +14,6 @@ from rulekit.tables.formats import Source
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Reading
-from rulekit.tables.sources import Joined
 from rulekit.tables.survey import Survey, cells, column
 
 _TYPE_NAMES: dict[Kind, TypeName] = {
@@ -137,10 +136,8 @@ def spelt_as(source: Source, name: str) -> Source:
         return source  # whoever needs the column will say what it is for
     if written == name:
         return source
-    renamed = attrs.evolve(source, rows=source.rows.rename({written: name}), rescan=None)
-    if isinstance(renamed, Joined):
-        return attrs.evolve(renamed, parts=tuple(spelt_as(part, name) for part in renamed.parts))
-    return renamed
+    parts = tuple(spelt_as(part, name) for part in source.parts)
+    return attrs.evolve(source, rows=source.rows.rename({written: name}), rescan=None, parts=parts)
 
 
 def plan_for_model(
