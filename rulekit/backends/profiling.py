@@ -213,7 +213,10 @@ class _Profile:
             if self._screen.admits_numbers(column, anonymous(self.sample.get_column(column.name)))
         ]
         self._screen.report()
-        return Axes([axis for axis in axes if axis])
+        return Axes([axis.with_missing(self._missing_share(axis.column.name)) for axis in axes if axis])
+
+    def _missing_share(self, name: str) -> float:
+        return 1 - len(_present(self.sample, name)) / max(self.sample.height, 1)
 
     def _categories(self, column: Column) -> Axis | None:
         seen = _present(self.sample, column.name)

@@ -38,12 +38,17 @@ class Axis:
     def width(self) -> int:
         return 1 + len(self.edges if self.labels is None else self.labels)
 
+    def with_missing(self, share: float) -> "Axis":
+        """With the share of rows that lack a value, against which new data is checked."""
+        if not (share := round(float(share), 2)):
+            return self
+        return attrs.evolve(self, column=attrs.evolve(self.column, missing_share=share))
+
     def numbers(self, series: pl.Series) -> Floats:
         """Values of the column as numbers on the line, with NaN for missing."""
         if self.levels is not None:
-            series = anonymous(series).cast(self.levels.dtype)
-            places = series.replace_strict(self.levels, self.edges, default=None, return_dtype=pl.Float64)
-            return places.cast(pl.Float64).to_numpy()
+            places = _as_text(anonymous(series)).cast(pl.Enum(_as_text(self.levels)), strict=False)
+            return places.to_physical().cast(pl.Float64).to_numpy()
         series = ticks(series)
         if self.ranked is not None:
             ranks = self.ranked.search_sorted(series).cast(pl.Float64).to_numpy()
@@ -70,6 +75,12 @@ class Axis:
             return epoch.date() + timedelta(tick) if kind == "date" else epoch + timedelta(microseconds=tick)
         except OverflowError:
             raise beyond_calendar(self.column.name) from None
+
+
+def _as_text(categories: pl.Series) -> pl.Series:
+    """Casts need none of Polars' threads, so they work after a fork, where a look-up would hang."""
+    whole = categories.cast(pl.Int128, strict=False) if categories.dtype.is_float() else categories
+    return whole.cast(pl.String)
 
 
 def ticks(series: pl.Series) -> pl.Series:

@@ -158,5 +158,6 @@ def _bin(frame: pl.DataFrame, screen: Screen, n_classes: int, workers: Workers) 
 
     axes = (workers if n_rows >= _THREADED_ROWS else Workers()).map(code, range(len(columns)))
     screen.report()
-    kept = [index for index, axis in enumerate(axes) if axis]
-    return Axes([axis for axis in axes if axis]), codes if len(kept) == len(axes) else codes[kept]
+    kept = {index: axis for index, axis in enumerate(axes) if axis}
+    noted = [axis.with_missing(1 - np.count_nonzero(codes[index]) / n_rows) for index, axis in kept.items()]
+    return Axes(noted), codes if len(kept) == len(axes) else codes[list(kept)]

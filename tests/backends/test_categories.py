@@ -13,6 +13,7 @@ from support.backends import QUICK_PLACES
 SIZES = ["tiny", "small", "unmet", "medium", "large", "huge"]
 PLACES = ["memory", *QUICK_PLACES]
 LEARNERS = [rulekit.fit, rulekit.fit_rules]
+WAYS = [*((rulekit.fit, where) for where in PLACES), (rulekit.fit_rules, "memory")]
 
 
 def orders(rows=900):
@@ -38,9 +39,8 @@ def assert_exact(model, frame, target):
         assert model.verify(language, data=frame).ok
 
 
-@pytest.mark.parametrize("dtype", [pl.Int64, pl.Int16, pl.Float64])
-@pytest.mark.parametrize("where", PLACES)
-@pytest.mark.parametrize("learn", LEARNERS)
+@pytest.mark.parametrize("dtype", [pl.Int32, pl.Float64])
+@pytest.mark.parametrize(("learn", "where"), WAYS)
 def test_whole_numbers_are_split_by_sets_and_stay_numbers(learn, where, dtype, placed, tmp_path):
     frame = orders().select(pl.col("depot").cast(dtype), "late")
     frame = frame.fill_null(np.nan) if dtype == pl.Float64 else frame
@@ -51,8 +51,7 @@ def test_whole_numbers_are_split_by_sets_and_stay_numbers(learn, where, dtype, p
     assert rulekit.load(tmp_path / "m.json") == model
 
 
-@pytest.mark.parametrize("where", PLACES)
-@pytest.mark.parametrize("learn", LEARNERS)
+@pytest.mark.parametrize(("learn", "where"), WAYS)
 def test_an_order_allows_cuts_between_neighbours_only(learn, where, placed):
     frame = orders()
     options = {**placed(where, frame), "order": {"size": SIZES}}

@@ -31,6 +31,7 @@ def test_monotone_and_probabilities_refer_to_the_positive_class(event, other, op
     shares = tree.predict_proba(grid)[:, tree.classes.index(event)]
     assert shares.is_sorted()
     assert shares[-1] - shares[0] > 0.4
+    assert grid.select(tree.to_polars(output="probability")).to_series().to_list() == shares.to_list()
 
 
 def test_positive_is_required_where_the_labels_do_not_tell():
@@ -84,3 +85,10 @@ def test_uplift_reserves_its_arm_and_says_whose_share_it_measures(caplog):
     named = rulekit.fit(frame, "status", positive="bad", **options)
     assert [column.name for column in named.features] == ["x"]
     assert (assumed.predict(frame)[0], named.predict(frame)[0]) == (1, -1)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_model_knows_how_much_of_a_column_was_missing(stream):
+    frame = loans().with_columns(other=pl.when(pl.int_range(pl.len()) % 4 > 0).then("debt"))
+    tree = rulekit.fit(frame, "status", stream=stream, max_depth=1)
+    assert [column.missing_share for column in tree.features] == [0, 0.25]
