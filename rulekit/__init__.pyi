@@ -12,6 +12,7 @@ from .engine.criterion import Criterion as Criterion
 from .engine.draft import Cut as Cut
 from .engine.draft import Draft as Draft
 from .engine.draft import DraftNode as DraftNode
+from .engine.folds import Fold as Fold
 from .engine.growth import Growth as Growth
 from .engine.totals import Floats as Floats
 from .engine.totals import Setup as Setup

@@ -9,18 +9,19 @@ import polars as pl
 
 from rulekit.engine.algorithm import Algorithm
 from rulekit.engine.criterion import Criterion
-from rulekit.errors import RulekitError, log, progress
+from rulekit.errors import RulekitError, log, progress, quietly
 from rulekit.fit_options import DataOptions, TreeOptions
-from rulekit.fitting import fit
+from rulekit.fitting import learn_tree
 from rulekit.model.base import Task
 from rulekit.options import check_names, option, option_fields, pick_options
 from rulekit.preparing.declared import with_declared_categories
 from rulekit.recipe import Recipe
 from rulekit.registry import Registry, registry
-from rulekit.rulelists import fit_rules
+from rulekit.rulelists import learn_rules
 from rulekit.rulelists.options import RuleOptions
-from rulekit.scoring import METRICS, Folds, Learner
-from rulekit.tables import Data, ReadOptions, read_table
+from rulekit.scoring import METRICS, Learn, Validation
+from rulekit.tables import Data, ReadOptions, Table, read_table
+from rulekit.threads import workers
 
 
 @attrs.frozen(eq=False)
@@ -38,7 +39,7 @@ class CompareOptions:
 @attrs.frozen
 class _Contender:
     name: str
-    learn: Learner
+    learn: Learn
     choices: dict[str, Any]
     option_classes: list[type]
     optional: bool = False  # chosen by default, so its failure does not stop the others
@@ -53,19 +54,22 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     options = with_declared_categories(data, {**options, "target": target})
     wanted, shared = pick_options(CompareOptions, options), pick_options(DataOptions, options)
     plugins = registry(shared.plugins)
-    folds = Folds.of(read_table(data, pick_options(ReadOptions, options), shared.reads), options, wanted.cv)
-    contenders = list(_trees(wanted, options, folds.settled["task"], plugins))
+    validation = _validation(read_table(data, pick_options(ReadOptions, options), shared.reads), shared)
+    task = validation.training.target.task
+    contenders = list(_trees(wanted, options, task, plugins))
     if wanted.rules:
-        contenders.append(_Contender("rule list", fit_rules, {}, [DataOptions, RuleOptions]))
+        contenders.append(_Contender("rule list", learn_rules, {}, [DataOptions, RuleOptions]))
     _check_options(options, contenders)
-    metric, rows = METRICS[folds.settled["task"]], []
+    validation = _suiting_dates(validation, options)
+    log.info("Scoring on held-out rows (%s).", validation.method(wanted.cv))
+    metric, rows = METRICS[task], []
     failures: dict[str, RulekitError] = {}
     for contender in contenders:
         progress.info("Cross-validating %s", contender.name)
         known = {name for cls in contender.option_classes for name in option_fields(cls)}
         own = {name: value for name, value in options.items() if name in known} | contender.choices
         try:
-            trials = folds.trials(contender.learn, own, range(wanted.cv))
+            trials = validation.scores(contender.learn, own, wanted.cv)
         except RulekitError as error:
             if not contender.optional:
                 raise
@@ -78,7 +82,7 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
             trials.select(
                 pl.lit(contender.name).alias("learner"),
                 score.mean().alias(metric),
-                (score.std() / wanted.cv**0.5).alias("error"),
+                (score.std() / trials.height**0.5).alias("error"),
                 pl.col("rules", "conditions").mean(),
                 pl.col("seconds").median(),  # the first fit also loads the engine
             )
@@ -88,6 +92,23 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     for name, failure in failures.items():
         log.warning("Left out %r: %s", name, failure)
     return pl.concat(rows).sort(metric, descending=True, nulls_last=True, maintain_order=True)
+
+
+def _validation(table: Table, options: DataOptions) -> Validation:
+    from rulekit.preparing.training import prepare  # which imports Numba
+
+    with workers(options.threads) as pool:
+        return Validation.of(table, prepare(table, options, pool))
+
+
+def _suiting_dates(validation: Validation, options: Mapping[str, Any]) -> Validation:
+    """All learners get the same folds, so the default tree decides whether those follow a date."""
+    kinds = {column.kind for column in validation.training.axes.columns}
+    if validation.scheme.timeline or not kinds & {"date", "datetime"}:
+        return validation
+    shared = {name: value for name, value in options.items() if name in option_fields(DataOptions)}
+    with quietly():
+        return validation.suiting(learn_tree(validation.table, shared)[0])
 
 
 def _check_options(options: Mapping[str, Any], contenders: list[_Contender]) -> None:
@@ -120,4 +141,6 @@ def _trees(
         name = recipe.method(recipe.criterion(task, options["target"]))
         choices = {"algorithm": recipe.options.algorithm, "criterion": recipe.options.criterion}
         optional = not asked_for and recipe.options.criterion is given.criterion
-        yield _Contender(name, fit, choices, [DataOptions, TreeOptions, *recipe.option_classes], optional)
+        yield _Contender(
+            name, learn_tree, choices, [DataOptions, TreeOptions, *recipe.option_classes], optional
+        )

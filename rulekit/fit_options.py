@@ -44,6 +44,12 @@ class DataOptions:
     costs: Mapping[Any, Mapping[Any, float]] | None = option(
         None, help="The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1."
     )
+    group: tuple[str, ...] = option(
+        (),
+        help="A column, such as a customer, whose rows are held out together. "
+        "By default, an identifier that repeats, or columns that describe one entity.",
+    )
+    time: str | None = option(None, help="A column of dates or numbers. Tests are then on later rows.")
     max_bins: int | None = option(
         None,
         help="Bin numeric columns with more distinct values than this. By default, only on large tables.",
@@ -53,8 +59,14 @@ class DataOptions:
     threads: int | None = option(None, help="By default, one for each core.", validator=optional(ge(1)))
     plugins: tuple[str, ...] = option((), help="Plugin files to load.")
 
+    @property
+    def fold_columns(self) -> tuple[str, ...]:
+        return (*self.group, *([self.time] if self.time else []))
+
     def reads(self, column: str) -> bool:
-        """Whether a column is the target, the weights or a possible feature."""
+        """Whether a column is the target, the weights, a key of the folds or a possible feature."""
+        if column in self.fold_columns:
+            return True
         if column == self.target or (isinstance(self.weights, str) and column == self.weights):
             return True
         return column not in self.exclude and (self.features is None or column in self.features)

@@ -34,7 +34,11 @@ def fit(data: Data, target: str, **options: Any) -> Tree:
     options are `algorithm`, `criterion`, `max_depth`, `max_leaves`, `min_leaf`, `prune`, `features` and
     `weights`; docs/options.md lists all. The options of the criterion and the pruner go here too.
     """
-    with start_fit(data, {"target": target, **options}) as job:
+    return learn_tree(data, {"target": target, **options})[0]
+
+
+def learn_tree(data: Data, options: Mapping[str, Any]) -> tuple[Tree, "Prepared"]:
+    with start_fit(data, options) as job:
         tree = job.freezer.tree(job.run(), job.recipe.method(job.growth.criterion))
     tree = remember_reading(tree, pick_options(ReadOptions, options), job.found)
     # Pruning that kept most of the leaves would probably have kept more.
@@ -45,12 +49,13 @@ def fit(data: Data, target: str, **options: Any) -> Tree:
             f"{job.default_leaves:,}",
         )
     advise(tree)
-    return tree
+    return tree, job.training
 
 
 @attrs.frozen
 class Fit:
     recipe: Recipe
+    training: "Prepared"
     growth: Growth
     freezer: Freezer
     pruner_options: Any
@@ -101,8 +106,10 @@ def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
         # Both ways import Numba.
         training: Prepared
         if isinstance(table, LargeTable):
-            from rulekit.backends.profiling import prepare_large
+            from rulekit.backends.profiling import loaded_if_counts, prepare_large
 
+            table = loaded_if_counts(table, data_options, recipe)
+        if isinstance(table, LargeTable):
             training = stack.enter_context(prepare_large(table, data_options, recipe, options, pool))
         else:
             from rulekit.preparing.training import prepare
@@ -116,5 +123,5 @@ def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
         if plan.max_depth is None and plan.max_leaves is None:
             leaves = training.default_leaves(pruned=recipe.pruner is not None)
             plan = attrs.evolve(plan, max_leaves=leaves)
-        growth = Growth(training.backend(judge), plan)
-        yield Fit(recipe, growth, training.freezer(judge), pruner_options, leaves, table.found)
+        growth = Growth(training.backend(judge), plan, lambda: training.scheme)
+        yield Fit(recipe, training, growth, training.freezer(judge), pruner_options, leaves, table.found)

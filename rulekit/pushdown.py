@@ -39,6 +39,7 @@ class Pushdown(abc.ABC):
     # A float or decimal value, {}, with NULL for NaN. By default, the dialect tests floats alone.
     without_nan: ClassVar[Mapping[str, str]] = {}
     row_number: ClassVar[str] = "row_number() OVER ()"  # need not be the same in two scans
+    hash: ClassVar[str] = "hash({})"  # an integer for a list of values, the same in every scan
     floor: ClassVar[str] = "CAST(FLOOR({}) AS INT)"  # of a small number above zero
     fence: ClassVar[str] = ""  # ends a subquery whose expressions must not be computed again at each use
 

@@ -6,14 +6,13 @@ import attrs
 import numpy as np
 from attrs.validators import ge, le, optional
 
-from rulekit import Draft, DraftNode, Floats, Growth, Pruner, Sample, option
+from rulekit import Draft, DraftNode, Floats, Growth, Pruner, Sample, divide, option
 
 from .prices import priced, saved_by_splits, weight_of
 from .sharpening import sharpen
 
 _LARGE_ROWS = 5000
 _HOLDOUT_ROWS = 50_000  # from here on, one fold is as sure a guide as all of them
-_PARTS = 40  # held-out losses come in parts, whose scatter gives the standard error
 _ROWS_A_SPLIT = 20  # a large table seldom supports more splits than one in this many rows
 _NOISE_MISTAKES = 3  # on a large, noisy table no leaf that saves only this many is worth having
 
@@ -42,20 +41,19 @@ def cost_complexity(growth: Growth, options: Options) -> DraftNode:
     """Keep the subtrees that pay for their leaves, at a price chosen by cross-validation."""
     if options.alpha is not None or growth.n_rows < 2:
         return priced(growth.grow()[0], growth, options.alpha or 0)[0].root()
-    held_out = _folds(growth.n_rows, options.folds)
-    for (full, *trials), least in _attempts(growth, [Sample(), *(sample.rest for sample in held_out)]):
+    folds = growth.folds(options.folds or _usual_folds(growth.n_rows))
+    for (full, *trials), least in _attempts(growth, [Sample(), *(fold.train for fold in folds)]):
         full, prices = priced(full, growth, least)
         # Each subtree is the best over a range of prices, and is tried at that range's geometric middle.
         steps = np.unique(prices.clip(least))
         tried = np.append(np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), np.inf)
-        losses = np.concatenate(
-            [
-                _losses(*priced(trial, growth, least), sample, tried, growth)
-                for trial, sample in zip(trials, held_out, strict=True)
-            ]
-        )
+        tests = [
+            _losses(*priced(trial, growth, least), fold.test, tried, growth)
+            for trial, fold in zip(trials, folds, strict=True)
+        ]
+        losses, weights = map(np.concatenate, zip(*tests, strict=True))
         leaves = 1 + _sum_of_standing(steps, prices, (full.cuts.n_branches - 1.0).clip(0))
-        price = steps[_best_for_its_size(losses, leaves, growth, options.parsimony)]
+        price = steps[_best_for_its_size(losses, weights, leaves, growth, options.parsimony)]
         if price >= 1.2 * least:
             break
     return sharpen(full.cut_back(prices <= price).root(), growth)
@@ -77,20 +75,18 @@ def _attempts(growth: Growth, samples: list[Sample]) -> Iterator[tuple[list[Draf
     yield drafts, 0
 
 
-def _folds(n_rows: int, folds: int | None) -> list[Sample]:
-    if folds is None and n_rows >= _HOLDOUT_ROWS:
-        return [Sample(100, tuple(range(20)))]
-    folds = min(folds or (5 if n_rows >= _LARGE_ROWS else 10), n_rows)
-    n_parts = min(folds * max(_PARTS // folds, 1), n_rows)
-    return [Sample(n_parts, tuple(range(fold, n_parts, folds))) for fold in range(folds)]
+def _usual_folds(n_rows: int) -> int:
+    return 1 if n_rows >= _HOLDOUT_ROWS else 5 if n_rows >= _LARGE_ROWS else 10
 
 
-def _losses(draft: Draft, prices: Floats, held_out: Sample, tried: Floats, growth: Growth) -> Floats:
-    """The loss on each held-out part (row) when the tree is pruned at each price (column)."""
-    losses = (growth.loss(draft.stats, met) for met in growth.tally(draft, held_out))
-    return np.array(
-        [loss[0] - _sum_of_standing(tried, prices, saved_by_splits(loss, draft)) for loss in losses]
-    )
+def _losses(
+    draft: Draft, prices: Floats, held_out: Sample, tried: Floats, growth: Growth
+) -> tuple[Floats, Floats]:
+    """The loss on each held-out part (row) when the tree is pruned at each price (column), and its weight."""
+    parts = growth.tally(draft, held_out)
+    losses = (growth.loss(draft.stats, met) for met in parts)
+    pruned = [loss[0] - _sum_of_standing(tried, prices, saved_by_splits(loss, draft)) for loss in losses]
+    return np.array(pruned), growth.totals(parts[:, 0]).support
 
 
 def _sum_of_standing(tried: Floats, prices: Floats, amounts: Floats) -> Floats:
@@ -99,13 +95,19 @@ def _sum_of_standing(tried: Floats, prices: Floats, amounts: Floats) -> Floats:
     return sums
 
 
-def _best_for_its_size(losses: Floats, leaves: Floats, growth: Growth, parsimony: float | None) -> int:
+def _best_for_its_size(
+    losses: Floats, weights: Floats, leaves: Floats, growth: Growth, parsimony: float | None
+) -> int:
     if parsimony is None:  # a few outliers inflate the standard error of squared errors
         parsimony = 0.25 if growth.predicts_class or growth.criterion.loss else 0.1
     totals = losses.sum(axis=0)
     # A criterion's own loss may carry any constant for each row, which the one-leaf tree's takes out.
     parts = losses[:, totals.argmin()] - (losses[:, -1] if growth.criterion.loss else 0)
-    charge = parsimony * parts.std(ddof=1) * np.sqrt(len(parts)) + 1e-10 * abs(totals).max()
+    # Groups and periods make parts of unequal weight, which is no scatter of their losses.
+    scatter = parts - weights * divide(parts.sum(), weights.sum())
+    n_filled = np.count_nonzero(weights)
+    error = np.sqrt((scatter**2).sum() * n_filled / max(n_filled - 1, 1))
+    charge = parsimony * error + 1e-10 * abs(totals).max()
     return int((totals + charge * np.log2(leaves)).argmin())
 
 

@@ -18,6 +18,7 @@ from rulekit.tables.plans import describe
 if TYPE_CHECKING:
     from rulekit.backends.counting.placement import Counter
     from rulekit.engine.axes import Axis
+    from rulekit.engine.folds import FoldScheme, Subset
     from rulekit.engine.freezing import Freezer
     from rulekit.engine.judge import Judge
     from rulekit.engine.totals import Floats
@@ -60,7 +61,9 @@ class HeldRows(Protocol):
     def binned(self, column: Column, sample: Floats, bins: int) -> Axis:
         """The axis of a column with too many values to keep, given a sorted sample of its numbers."""
 
-    def counter(self, freezer: Freezer, weight_scale: float, workers: Workers) -> Counter: ...
+    def counter(
+        self, freezer: Freezer, weight_scale: float, scheme: FoldScheme, workers: Workers
+    ) -> Counter: ...
 
 
 class LargeTable(abc.ABC):
@@ -121,6 +124,10 @@ class LargeTable(abc.ABC):
     @abc.abstractmethod
     def hold(self, names: list[str], options: DataOptions) -> AbstractContextManager[HeldRows]:
         """Read the table once and check its weights. Whatever that makes is removed on the way out."""
+
+    @abc.abstractmethod
+    def subsets(self, names: list[str], seed: int) -> AbstractContextManager[Callable[[Subset], LargeTable]]:
+        """A function that gives some rows as a table of their own, with values in the named columns."""
 
     @abc.abstractmethod
     def digest(self, model: Model, target: Column, weights: str | None, limit: int) -> pl.DataFrame:

@@ -15,22 +15,25 @@ from rulekit.engine.axes import LARGEST, Axes, Axis, ticks
 from rulekit.engine.binning import MAX_CODES, Resolution, distinct_labels
 from rulekit.engine.judge import Judge
 from rulekit.engine.totals import Floats, Setup
-from rulekit.errors import RulekitError, counted, progress
+from rulekit.errors import RulekitError, counted, progress, quietly
 from rulekit.fit_options import DataOptions
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
 from rulekit.options import pick_options
 from rulekit.preparing.amounts import statistic_columns
 from rulekit.preparing.categories import has_categories
+from rulekit.preparing.counts import MOST_CELLS, is_table_of_counts
+from rulekit.preparing.dependence import SAMPLE_ROWS
 from rulekit.preparing.features import Screen, candidate_columns
 from rulekit.preparing.identifiers import tally_of
 from rulekit.preparing.prepared import Prepared
 from rulekit.preparing.rows import check_rows, check_target
 from rulekit.preparing.target import MAX_CLASSES, Target, class_positions, read_target
+from rulekit.preparing.training import usable_rows
 from rulekit.preparing.weights import check_weights_column, scale_for
 from rulekit.recipe import Recipe
+from rulekit.tables import Table
 from rulekit.threads import Workers
 
-SAMPLE_ROWS = 20_000
 _ALL_BUT_UNIQUE = 0.95  # of a full sample: its column is then mostly distinct, or beyond MAX_CODES
 _MOST_RANKS = 1024
 _EXACT_TICKS = {"decimal": 2**50}  # SQL reaches a decimal's ticks by way of a rounded double
@@ -42,13 +45,17 @@ _PRUNED_LEAVES, _UNPRUNED_LEAVES = 1024, SAMPLE_ROWS
 class LargeTraining(Prepared):
     table: LargeTable
     rows: HeldRows
-    sample: pl.DataFrame
+    drawn: pl.DataFrame
     slots: Floats  # the weight of each class
     weight_scale: float
 
     @property
     def n_rows(self) -> int:
         return self.rows.census.n_usable
+
+    @property
+    def sample(self) -> pl.DataFrame:
+        return self.drawn
 
     def slot_weights(self) -> Floats:
         return self.slots * self.weight_scale
@@ -57,7 +64,7 @@ class LargeTraining(Prepared):
         for name in judge.statistics:
             statistic_columns(name, judge, self.sample.columns)
             self.table.check_statistic(name, judge, self.sample)
-        counter = self.rows.counter(self.freezer(judge), self.weight_scale, self.workers)
+        counter = self.rows.counter(self.freezer(judge), self.weight_scale, self.scheme, self.workers)
         reach = np.array([self._reach(self.axes[index]) for index in range(len(self.axes))])
         return LargeBackend(counter, self.axes, reach, judge, self.n_rows, self.options.weights is not None)
 
@@ -78,7 +85,11 @@ def needed_columns(table: LargeTable, options: DataOptions, recipe: Recipe) -> l
     """The columns that a fit may read, after every check that the schema allows."""
     check_target(options.target, table.schema)
     Column.of(options.target, table.schema[options.target])
-    names = {options.target, *(column.name for column in candidate_columns(table.schema, options))}
+    names = {
+        options.target,
+        *options.fold_columns,
+        *(column.name for column in candidate_columns(table.schema, options)),
+    }
     if isinstance(options.weights, str):
         check_weights_column(options.weights, table.schema)
         names.add(options.weights)
@@ -90,6 +101,23 @@ def needed_columns(table: LargeTable, options: DataOptions, recipe: Recipe) -> l
     return [
         name for name, dtype in table.schema.items() if name in names or (with_statistics and kind_of(dtype))
     ]
+
+
+def loaded_if_counts(table: LargeTable, options: DataOptions, recipe: Recipe) -> Table | LargeTable:
+    """Only in memory can folds share out a row's count, and a table of counts is small."""
+    if options.weights is None:
+        return table
+    names = needed_columns(table, options, recipe)
+    if table.count() > MOST_CELLS:
+        return table
+    loaded = table.as_table(table.draw(names, 1, options.seed))
+    with quietly():
+        frame, weights = usable_rows(loaded.frame, options)
+    if weights is None or not is_table_of_counts(frame, weights, options):
+        return table
+    for name in filter(options.reads, names):
+        check_calendar(name, frame.get_column(name))
+    return loaded
 
 
 @contextmanager
@@ -124,7 +152,7 @@ def prepare_large(
             identifiers=screen.identifiers,
             table=table,
             rows=rows,
-            sample=profile.sample,
+            drawn=profile.sample,
             slots=slots,
             weight_scale=scale_for(census.weight / census.n_usable),
         )

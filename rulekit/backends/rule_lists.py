@@ -16,6 +16,7 @@ from rulekit.fit_options import DataOptions
 from rulekit.model.ruleset import RuleSet
 from rulekit.preparing.identifiers import Sample
 from rulekit.preparing.rows import check_rows
+from rulekit.preparing.training import Training
 from rulekit.recipe import Recipe
 from rulekit.rulelists.learning import learn
 from rulekit.rulelists.options import RuleOptions
@@ -30,7 +31,7 @@ def learn_on_sample(
     options: RuleOptions,
     recipe: Recipe,
     given: Mapping[str, Any],
-) -> RuleSet:
+) -> tuple[RuleSet, Training]:
     names, n_rows = needed_columns(table, shared, recipe), table.count()
     frame, share = _draw(table, names, n_rows, shared)
     for name in filter(shared.reads, names):
@@ -47,11 +48,11 @@ def learn_on_sample(
             return tally(rows, name, low, high)
 
     drawn = attrs.asdict(table.as_table(frame), recurse=False)
-    model = learn(Sample(**drawn, n_rows=n_rows, tally=tally_all), shared, scaled, recipe, given)
+    model, training = learn(Sample(**drawn, n_rows=n_rows, tally=tally_all), shared, scaled, recipe, given)
     totals = count_rows(model, table, CountOptions(weights=shared.weights), ReadOptions())
     model = with_totals(model, totals)
     if not isinstance(totals, ErrorTotals):
-        return model
+        return model, training
     means = pl.Series([outcome.prediction for outcome in model.outcomes.values()]) + pl.Series(
         totals.bias
     ).fill_nan(0)
@@ -59,7 +60,7 @@ def learn_on_sample(
         attrs.evolve(rule, outcome=attrs.evolve(rule.outcome, prediction=float(f"{mean:.12g}")))
         for rule, mean in zip(model.members, means, strict=True)
     )
-    return attrs.evolve(model, members=tuple(members))
+    return attrs.evolve(model, members=tuple(members)), training
 
 
 def _draw(

@@ -9,12 +9,12 @@ from rulekit.backends import SourceOptions, open_data
 from rulekit.cli.flags import flags_for, given, plugin_flag, refuse_overwrite, set_flag
 from rulekit.errors import log
 from rulekit.fit_options import DataOptions, TreeOptions
-from rulekit.fitting import fit
+from rulekit.fitting import learn_tree
 from rulekit.options import option_fields, pick_options
-from rulekit.rulelists import fit_rules
+from rulekit.rulelists import learn_rules
 from rulekit.rulelists.options import RuleOptions
 from rulekit.ruletext import model_text
-from rulekit.scoring import held_out_summary
+from rulekit.scoring import Validation, held_out_summary, holdout_summary
 from rulekit.tables import ReadOptions
 
 _RULES_PRINTED = 200  # with a file to hold the model, more would only flood the terminal
@@ -27,10 +27,13 @@ _RULES_PRINTED = 200  # with a file to hold the model, more would only flood the
 )
 @click.option("--rules", "as_list", is_flag=True, help="Learn a short first-match list in place of a tree.")
 @click.option("--score/--no-score", default=True, help="Say how good the model is on held-out rows.")
+@click.option("--holdout", metavar="FILE", help="Score the model on this table, and refit nothing.")
 @flags_for(DataOptions, TreeOptions, RuleOptions, ReadOptions, SourceOptions, without=["plugins"])
 @plugin_flag
 @set_flag
-def command(data: str, output: str | None, as_list: bool, score: bool, **flags: Any) -> None:
+def command(
+    data: str, output: str | None, as_list: bool, score: bool, holdout: str | None, **flags: Any
+) -> None:
     """Learn rules that predict a column of DATA, and print them.
 
     DATA is a CSV, Excel, Parquet, Arrow or JSON Lines file, a glob, a database URL, or - for standard input.
@@ -40,17 +43,21 @@ def command(data: str, output: str | None, as_list: bool, score: bool, **flags: 
     rulekit fit churn.csv --target churn --rules --max-rules 5
     rulekit fit weather.csv --target play --algorithm improved_id3 --set attribute_weights.outlook=0.95
     """
-    options, learn = given(flags), fit_rules if as_list else fit
+    options, learn = given(flags), learn_rules if as_list else learn_tree
     _refuse_other_kind(options, as_list)
-    refuse_overwrite(output, data, *options.get("plugins", ()))
+    refuse_overwrite(output, data, holdout, *options.get("plugins", ()))
     if output:
         check_writable(output)
     where = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
     with open_data(data, *where, pick_options(DataOptions, options).reads) as table:
-        model = learn(table, **options)
+        model, training = learn(table, options)
         if output:
             write_text(output, model_text(model, output))
-        summary = held_out_summary(learn, table, options, model) if score else None
+        summary = None
+        if holdout:
+            summary = holdout_summary(model, holdout, options)
+        elif score:
+            summary = held_out_summary(Validation.of(table, training), learn, options, model)
     if output and model.n_rules > _RULES_PRINTED:
         log.info("Saved %s rules. To read them: rulekit export %s", f"{model.n_rules:,}", output)
     else:

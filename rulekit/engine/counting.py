@@ -16,7 +16,7 @@ JOB_TOTALS = 200_000  # numbers in one piece of a survey: more leave the cache, 
 
 @attrs.frozen
 class Sample:
-    """Some of the `n_parts` equal parts that rows are dealt into at random. By default, all rows."""
+    """Some of the `n_parts` equal parts that rows are assigned to, as folds.py says. By default, all rows."""
 
     n_parts: int = 1
     parts: tuple[int, ...] = (0,)
@@ -24,6 +24,14 @@ class Sample:
     @property
     def rest(self) -> "Sample":
         return Sample(self.n_parts, tuple(part for part in range(self.n_parts) if part not in self.parts))
+
+    @property
+    def is_everything(self) -> bool:
+        return len(self.parts) == self.n_parts
+
+    def holds(self, parts: NDArray[Any]) -> Mask:
+        """Whether each of these parts is in the sample."""
+        return np.isin(np.arange(self.n_parts), self.parts).take(parts)
 
 
 @attrs.frozen(eq=False)

@@ -1,62 +1,202 @@
-"""Deal rows into folds."""
+"""The one way in which rows are held out: for pruning, for printed scores and for `compare`.
 
-from typing import Any
+Rows are assigned to equal parts, and a fold is some of the parts. Rows that are not independent of each other
+share a part, or a model would be tested on what it had learned by heart.
+"""
 
+from collections.abc import Sequence
+from typing import Any, Self
+
+import attrs
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.engine.totals import Ints
+from rulekit.engine.axes import ticks
+from rulekit.engine.counting import Sample
+from rulekit.engine.totals import Floats, Ints, Mask
+from rulekit.errors import RulekitError
+from rulekit.model.columns import anonymous
 
-_ORDER_FREE_ROWS = 100_000
-_LEAST_ORIGINALS = 100  # fewer distinct rows would not fill the folds evenly
-_COPIES_A_ROW = 1.1, 10  # fewer do little harm; more are the cells of a table, which new rows will repeat
+Hashes = NDArray[np.uint64]
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_ORDER_FREE_ROWS = 100_000  # in a larger table the folds barely sway the model, and sorting would cost
+_PARTS = 40  # held-out losses come in parts, whose scatter gives a standard error
+_PERIODS = 200  # a timeline is cut into at most this many
 
 
-def dealing_turns(strata: NDArray[Any], codes: NDArray[Any], seed: int) -> NDArray[np.uint32]:
-    """A turn for each row, random within each stratum, so that dealing by turns gives balanced folds.
+@attrs.frozen
+class Fold:
+    train: Sample
+    test: Sample
 
-    Copies of a row share its turn, or a model would be tested on rows that it had learned by heart.
-    Small tables, where the folds can sway the model, are first sorted by content (`codes`, of shape
-    (column, row)), so that the order of a file's rows changes nothing.
+
+@attrs.frozen(eq=False)
+class Timeline:
+    """Periods of about equal size. Period i holds the times up to `ends[i]`, and the last all later ones."""
+
+    column: str
+    ends: Floats  # in ticks
+    later: Floats  # for each period, the share of rows that come after it
+
+    @classmethod
+    def of(cls, column: str, sample: pl.Series) -> Self:
+        times = np.sort(_times(sample))
+        ends = np.unique(times[np.linspace(0, len(times) - 1, _PERIODS + 1).astype(int)[1:]])[:-1]
+        if not np.isfinite(ends).any():
+            raise RulekitError(
+                f"Column {column!r} has the same time in nearly all rows, so no later rows can be held out. "
+                "Name another column as `time`, or none."
+            )
+        return cls(column, ends, 1 - np.append(times.searchsorted(ends, "right"), len(times)) / len(times))
+
+    def periods(self, times: pl.Series) -> Ints:
+        return self.ends.searchsorted(_times(times))
+
+    def parts(self, n_parts: int) -> Ints:
+        """The part of each period. Part 0 is the latest."""
+        return (self.later * n_parts + 1e-9).astype(np.int64)
+
+    def folds(self, count: int) -> list[Fold]:
+        """Each tests on a stretch of the later half, and trains on all before it. One fold takes a fifth."""
+        n_parts = max(_PARTS, 2 * count)
+        occupied = np.unique(self.parts(n_parts))
+        wanted = np.linspace(0, n_parts // (2 if count > 1 else 5), count + 1)
+        bounds = np.unique(occupied[occupied.searchsorted(wanted).clip(max=len(occupied) - 1)]).tolist()
+        return [
+            Fold(Sample(n_parts, tuple(range(end, n_parts))), Sample(n_parts, tuple(range(first, end))))
+            for first, end in zip(bounds, bounds[1:] or [1], strict=False)
+        ]
+
+
+@attrs.frozen(eq=False)
+class FoldScheme:
+    """What the folds of a table must respect."""
+
+    groups: tuple[str, ...] = ()  # rows that agree in all these columns share a part
+    unit: str = ""  # what such rows are, in words
+    timeline: Timeline | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.groups, *([self.timeline.column] if self.timeline else [])]))
+
+    @property
+    def by_time(self) -> Timeline | None:
+        """The timeline, if parts follow it. A group spans periods, so parts cannot respect both."""
+        return None if self.groups else self.timeline
+
+    def folds(self, count: int, n_rows: int) -> list[Fold]:
+        """Cross-validation in `count` folds; with 1, a fifth of the rows is held out."""
+        if self.by_time:
+            return self.by_time.folds(count)
+        if count == 1:
+            tests = [Sample(100, tuple(range(20)))]
+        else:
+            count = min(count, n_rows)
+            n_parts = min(count * max(_PARTS // count, 1), n_rows)
+            tests = [Sample(n_parts, tuple(range(fold, n_parts, count))) for fold in range(count)]
+        return [Fold(test.rest, test) for test in tests]
+
+    def trials(self, count: int, n_rows: int) -> list[tuple["Subset", "Subset"]]:
+        """The rows to train on and to test on, for scoring a learner.
+
+        With both groups and a timeline, each test is on the latest rows of groups that were held out.
+        """
+        folds = self.folds(count, n_rows)
+        if self.by_time:
+            return [(Subset(self, in_time=fold.train), Subset(self, in_time=fold.test)) for fold in folds]
+        (period,) = self.timeline.folds(1) if self.timeline else [Fold(Sample(), Sample())]
+        return [(Subset(self, f.train, period.train), Subset(self, f.test, period.test)) for f in folds]
+
+
+@attrs.frozen(eq=False)
+class Subset:
+    """The rows that are both in some random parts, which keep groups whole, and in some parts of time."""
+
+    scheme: FoldScheme
+    at_random: Sample = Sample()
+    in_time: Sample = Sample()
+
+    def holds(self, random_parts: NDArray[Any], frame: pl.DataFrame) -> Mask:
+        """Whether each row of the frame is in the subset, given its random part."""
+        held = self.at_random.holds(random_parts)
+        if timeline := self.scheme.timeline:
+            periods = timeline.periods(frame.get_column(timeline.column))
+            held &= self.in_time.holds(timeline.parts(self.in_time.n_parts))[periods]
+        return held
+
+
+class RowParts:
+    """The parts of rows in memory, balanced in `strata`: the class, or the target."""
+
+    def __init__(
+        self, scheme: FoldScheme, frame: pl.DataFrame, strata: NDArray[Any], codes: NDArray[Any], seed: int
+    ) -> None:
+        self._timeline = scheme.by_time
+        if self._timeline:
+            self._turns = self._timeline.periods(frame.get_column(self._timeline.column))
+        elif scheme.groups:
+            groups = group_numbers(frame, scheme.groups)
+            contents = np.zeros(groups.max() + 1, np.uint64)
+            np.add.at(contents, groups, combined(codes))
+            means = np.bincount(groups, strata) / np.bincount(groups)
+            self._turns = _stratified_turns(means, contents[None], seed)[groups]
+        else:
+            self._turns = _stratified_turns(strata, codes, seed)
+
+    def __call__(self, n_parts: int) -> NDArray[Any]:
+        """The part of each row."""
+        return self._timeline.parts(n_parts)[self._turns] if self._timeline else self._turns % n_parts
+
+
+def value_hashes(series: pl.Series) -> Hashes:
+    """Equal values have equal hashes."""
+    return anonymous(series).hash().to_numpy()
+
+
+def combined(columns: Sequence[NDArray[Any]] | NDArray[Any]) -> Hashes:
+    """One hash for each row, from its codes or hashes in each column."""
+    hashes = np.zeros(columns.shape[1] if isinstance(columns, np.ndarray) else len(columns[0]), np.uint64)
+    for column in columns:
+        hashes += column
+        hashes *= _MIXER
+    return hashes
+
+
+def group_hashes(columns: Sequence[pl.Series], row_numbers: NDArray[Any] | None = None) -> Hashes:
+    """A row whose one key is missing is a group of its own, by its number."""
+    hashes = combined([value_hashes(series) for series in columns])
+    if len(columns) == 1 and columns[0].null_count():
+        alone = np.flatnonzero(anonymous(columns[0]).is_null().to_numpy())
+        hashes[alone] = (alone if row_numbers is None else row_numbers[alone]).astype(np.uint64) * _MIXER
+    return hashes
+
+
+def group_numbers(frame: pl.DataFrame, names: Sequence[str]) -> Ints:
+    """The group of each row, numbered from 0 in order of appearance."""
+    hashes = group_hashes([frame.get_column(name) for name in names])
+    _, first_rows, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    numbers: Ints = first_rows.argsort().argsort()[groups]
+    return numbers
+
+
+def _times(series: pl.Series) -> Floats:
+    """A row with no time counts as the earliest, so it is never tested on."""
+    numbers = ticks(series).cast(pl.Float64).to_numpy()
+    return np.where(np.isnan(numbers), -np.inf, numbers)
+
+
+def _stratified_turns(strata: NDArray[Any], codes: NDArray[Any], seed: int) -> NDArray[Any]:
+    """A turn for each row, random within each stratum, so that taking turns gives balanced parts.
+
+    Small tables are first sorted by content (`codes`, of shape (column, row)), so that the order of a file's
+    rows changes nothing.
     """
-    digests = digests_of(codes)
-    if (copies := find_copies(strata, codes, digests)) is not None:
-        originals, original_of = copies
-        return _turns(strata[originals], digests[originals], seed)[original_of]
-    return _turns(strata, digests, seed)
-
-
-def digests_of(codes: NDArray[Any]) -> NDArray[np.uint64]:
-    digests = np.zeros(codes.shape[1], np.uint64)
-    for column in codes:
-        digests += column
-        digests *= np.uint64(0x9E3779B97F4A7C15)
-    return digests
-
-
-def find_copies(
-    strata: NDArray[Any], codes: NDArray[Any], digests: NDArray[np.uint64]
-) -> tuple[Ints, Ints] | None:
-    """Where rows were repeated, as by oversampling or a join: the originals, and which each row copies.
-
-    Rows that are alike by chance, or that differ in the target, are evidence of their own and no copies.
-    """
-    n_rows, ordered = len(digests), np.sort(digests)
-    n_distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
-    if n_distinct < _LEAST_ORIGINALS or not _COPIES_A_ROW[0] <= n_rows / n_distinct <= _COPIES_A_ROW[1]:
-        return None
-    twins_by_chance = n_rows * np.prod([np.square(np.bincount(column) / n_rows).sum() for column in codes])
-    if twins_by_chance > 0.05 * (n_rows / n_distinct - 1):
-        return None
-    _, originals, original_of = np.unique(digests, return_index=True, return_inverse=True)
-    differing = np.count_nonzero(strata != strata[originals][original_of])
-    return (originals, original_of) if differing <= 0.02 * (n_rows - n_distinct) else None
-
-
-def _turns(strata: NDArray[Any], digests: NDArray[np.uint64], seed: int) -> NDArray[np.uint32]:
     order = np.random.default_rng(seed).permutation(len(strata))
     if len(strata) <= _ORDER_FREE_ROWS:
-        order = np.lexsort((strata, digests))[order]
+        order = np.lexsort((strata, combined(codes)))[order]
     turns = np.empty(len(order), np.uint32)
     turns[order[strata[order].argsort(kind="stable")]] = np.arange(len(order), dtype=np.uint32)
     return turns

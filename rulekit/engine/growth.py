@@ -1,6 +1,6 @@
 """What a pruner works with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from rulekit.engine.counting import Backend, RowAccess, Sample
 from rulekit.engine.criterion import Criterion
 from rulekit.engine.draft import Draft, starts_of
+from rulekit.engine.folds import Fold, FoldScheme
 from rulekit.engine.plan import Plan
 from rulekit.engine.thresholds import with_thresholds
 from rulekit.engine.totals import Floats, Totals
@@ -22,6 +23,7 @@ class Growth:
 
     backend: Backend
     plan: Plan
+    scheme: Callable[[], FoldScheme] = FoldScheme  # put off, since an unpruned tree needs none
 
     @property
     def n_rows(self) -> int:
@@ -62,6 +64,10 @@ class Growth:
     def small_branches(self) -> bool:
         """Whether every category gets a branch of its own, however few rows it has."""
         return self.plan.shape == "multiway" and self.plan.small_branches
+
+    def folds(self, count: int) -> list[Fold]:
+        """Samples to train and to test on, which respect groups and time. With 1, a fifth is held out."""
+        return self.scheme().folds(count, self.n_rows)
 
     def grow(self, samples: Sequence[Sample] = (Sample(),), least_loss: float = 0) -> list[Draft]:
         """One tree for each sample; growing them together is quicker than one by one.

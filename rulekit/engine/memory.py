@@ -15,7 +15,6 @@ from rulekit.engine.axes import LARGEST, Axes
 from rulekit.engine.binning import Codes
 from rulekit.engine.counting import JOB_TOTALS, Cells, Sample
 from rulekit.engine.draft import Cuts, Draft, order_within, ranges, starts_of
-from rulekit.engine.folds import dealing_turns
 from rulekit.engine.subtraction import Shelf
 from rulekit.engine.totals import Floats, Ints, Mask
 from rulekit.threads import Workers
@@ -39,8 +38,7 @@ class MemoryBackend:
     bare: bool  # in place of all that, the one amount is the target of an unweighted regression
     regression: bool
     n_stats: int
-    strata: NDArray[Any]  # what folds keep in balance: the class or the target
-    seed: int
+    parts: Callable[[int], NDArray[Any]]  # given a number of parts, the one that each row is in
     workers: Workers
     _numbers: dict[int, Floats | None] = attrs.field(factory=dict, init=False)
 
@@ -76,15 +74,14 @@ class MemoryBackend:
                 frontier = frontier.split(inner, cuts, np.ones(cuts.n_branches.sum(), bool))
         part_positions = np.zeros(sample.n_parts, np.int64)
         part_positions[list(sample.parts)] = np.arange(len(sample.parts))
-        groups = part_positions[self._turns[rows] % sample.n_parts] * len(draft.stats) + ends[rows]
+        groups = part_positions[self.parts(sample.n_parts)[rows]] * len(draft.stats) + ends[rows]
         stats = self.totals(rows, groups, len(sample.parts) * len(draft.stats))
         return stats.reshape(len(sample.parts), -1, self.n_stats)
 
     def rows_of(self, sample: Sample) -> Rows:
-        if len(sample.parts) == sample.n_parts:
+        if sample.is_everything:
             return np.arange(self.n_rows, dtype=np.uint32)
-        chosen = np.isin(np.arange(sample.n_parts), sample.parts)
-        return np.flatnonzero(chosen[self._turns % sample.n_parts]).astype(np.uint32)
+        return np.flatnonzero(sample.holds(self.parts(sample.n_parts))).astype(np.uint32)
 
     def values(self, column: int, rows: NDArray[Any]) -> Floats:
         axis = self.axes[column]
@@ -140,11 +137,6 @@ class MemoryBackend:
             for start in range(0, self.n_rows, _CHECKED_ROWS)
         )
         return all((block == block.clip(-_WHOLE, _WHOLE).round()).all() for block in blocks)
-
-    @functools.cached_property
-    def _turns(self) -> Rows:
-        """The turn at which each row is dealt into parts."""
-        return dealing_turns(self.strata, self.codes, self.seed)
 
 
 @attrs.define(eq=False)

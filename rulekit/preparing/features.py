@@ -12,6 +12,7 @@ from rulekit.fit_options import DataOptions
 from rulekit.model.columns import NUMBER_KINDS, Column
 from rulekit.preparing.categories import axis_of
 from rulekit.preparing.declared import Declared
+from rulekit.preparing.dependence import check_fold_columns
 from rulekit.preparing.identifiers import Tally, is_numeric_identifier, is_prose, is_text_identifier
 from rulekit.tables import Spellings
 
@@ -23,6 +24,7 @@ def candidate_columns(
     for name in (*(options.features or ()), *options.exclude, *options.categorical, *(options.order or ())):
         if name not in schema:
             raise unknown("column", name, schema)
+    check_fold_columns(schema, options)
     if options.target in (options.features or ()):
         raise RulekitError(f"The target {options.target!r} cannot also be a feature. Take it off the list.")
     wanted = set(schema if options.features is None else options.features) - {
@@ -32,6 +34,8 @@ def candidate_columns(
     }
     if options.features is None and isinstance(options.weights, str):
         wanted.discard(options.weights)
+    if options.features is None:
+        wanted -= set(options.group)
     if not wanted:
         raise RulekitError(
             f"There is no column to learn {options.target!r} from. Give the table one, or exclude fewer."

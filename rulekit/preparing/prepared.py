@@ -1,22 +1,26 @@
 """What a fit knows of its table before any tree grows, wherever the rows live."""
 
 import abc
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
+import polars as pl
 
 from rulekit.engine.axes import Axes
 from rulekit.engine.binning import SAMPLE_ROWS
 from rulekit.engine.counting import Backend
 from rulekit.engine.criterion import Criterion
+from rulekit.engine.folds import FoldScheme
 from rulekit.engine.freezing import Freezer
 from rulekit.engine.judge import Judge
 from rulekit.engine.totals import Floats, Setup
 from rulekit.errors import counted, listed, log
 from rulekit.fit_options import DataOptions, as_rows
 from rulekit.model.base import class_name
+from rulekit.preparing.dependence import fold_scheme
 from rulekit.preparing.target import Target, positive_class
 from rulekit.preparing.weights import class_steering
 from rulekit.threads import Workers
@@ -36,6 +40,19 @@ class Prepared(abc.ABC):
     @abc.abstractmethod
     def n_rows(self) -> int:
         """The rows that have a target and weigh something."""
+
+    @property
+    @abc.abstractmethod
+    def sample(self) -> pl.DataFrame:
+        """Some of those rows, at random; all, if they are few."""
+
+    @functools.cached_property
+    def scheme(self) -> FoldScheme:
+        """How rows are held out."""
+        scheme = fold_scheme(self.sample, self.n_rows, self.axes, self.identifiers, self.options)
+        if scheme.groups and not self.options.group:
+            log.info("Rows repeat, so folds keep %s together. To choose otherwise, set group.", scheme.unit)
+        return scheme
 
     @abc.abstractmethod
     def slot_weights(self) -> Floats:

@@ -1,5 +1,6 @@
 """A table in memory, ready to learn from."""
 
+import functools
 from collections.abc import Collection
 
 import attrs
@@ -8,14 +9,17 @@ import polars as pl
 
 from rulekit.engine import binning
 from rulekit.engine.axes import Axes, Axis
+from rulekit.engine.folds import RowParts
 from rulekit.engine.judge import Judge
 from rulekit.engine.memory import MemoryBackend
-from rulekit.engine.totals import Floats, Mask
+from rulekit.engine.totals import Floats, Ints, Mask
 from rulekit.errors import counted, progress
 from rulekit.fit_options import DataOptions
 from rulekit.model.columns import NUMBER_KINDS, Column, anonymous
 from rulekit.preparing.amounts import row_amounts
 from rulekit.preparing.categories import has_categories
+from rulekit.preparing.counts import expanded, is_table_of_counts
+from rulekit.preparing.dependence import SAMPLE_ROWS
 from rulekit.preparing.features import Screen, candidate_columns
 from rulekit.preparing.identifiers import FEWEST_VALUES, Sample, tally_of
 from rulekit.preparing.prepared import Prepared
@@ -40,6 +44,18 @@ class Training(Prepared):
     def n_rows(self) -> int:
         return self.frame.height
 
+    @functools.cached_property
+    def sample(self) -> pl.DataFrame:
+        if self.n_rows <= SAMPLE_ROWS:
+            return self.frame
+        rows = np.random.default_rng(self.options.seed).choice(self.n_rows, SAMPLE_ROWS, replace=False)
+        return _taken(self.frame, np.sort(rows))
+
+    @functools.cached_property
+    def parts(self) -> RowParts:
+        """Given a number of parts, the one that each row is in."""
+        return RowParts(self.scheme, self.frame, self.target.values, self.codes, self.options.seed)
+
     def slot_weights(self) -> Floats:
         if self.target.classes:
             return np.bincount(self.target.values.astype(np.intp), self.weights).astype(float)
@@ -61,8 +77,7 @@ class Training(Prepared):
             bare=bare,
             regression=not target.classes,
             n_stats=judge.setup.n_stats,
-            strata=target.values,
-            seed=self.options.seed,
+            parts=lambda n_parts: self.parts(n_parts),  # put off, since an unpruned tree needs none
             workers=self.workers,
         )
 
@@ -77,6 +92,9 @@ def prepare(
     """The `named` columns are features even if they look like identifiers; the `reserved` never are."""
     frame, weights = usable_rows(table.frame, options)
     columns = candidate_columns(frame.schema, options, reserved)
+    if weights is not None and is_table_of_counts(frame, weights, options):
+        rows, weights = expanded(weights)
+        frame, weights = _taken(frame, rows), None if (weights == 1).all() else weights
     target = read_target(frame.get_column(options.target), options.task, frame.height)
     progress.info("Binning %s", counted(len(columns), "column"))
 
@@ -128,6 +146,12 @@ def _filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:
         return frame
     mask = pl.Series(kept)
     return pl.DataFrame({series.name: anonymous(series).filter(mask) for series in frame})
+
+
+def _taken(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """Column by column too."""
+    positions = pl.Series(rows.astype(np.uint32))
+    return pl.DataFrame({series.name: anonymous(series).gather(positions) for series in frame})
 
 
 def _bin(frame: pl.DataFrame, screen: Screen, n_classes: int, workers: Workers) -> tuple[Axes, binning.Codes]:

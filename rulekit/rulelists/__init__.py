@@ -1,6 +1,7 @@
 """Short first-match lists of rules."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from rulekit.advice import advise
 from rulekit.backends import LargeTable, SourceOptions, open_data
@@ -15,6 +16,9 @@ from rulekit.registry import registry
 from rulekit.rulelists.options import RuleOptions
 from rulekit.tables import Data, ReadOptions, remember_reading
 
+if TYPE_CHECKING:
+    from rulekit.preparing.prepared import Prepared
+
 
 def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
     """Learn a short list of rules that predicts `target`. A row takes the first rule that it matches.
@@ -22,7 +26,11 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
     `data` is whatever `fit` takes. The commonest options are `max_rules`, `max_conditions`, `penalty` and,
     for rare events, `for_class` with `min_precision`; docs/rule-lists.md lists all.
     """
-    options = with_declared_categories(data, {"target": target, **options})
+    return learn_rules(data, {"target": target, **options})[0]
+
+
+def learn_rules(data: Data, options: Mapping[str, Any]) -> tuple[RuleSet, "Prepared"]:
+    options = with_declared_categories(data, options)
     shared, own = pick_options(DataOptions, options), pick_options(RuleOptions, options)
     recipe = Recipe.for_fit(TreeOptions(criterion=own.criterion, prune=False), registry(shared.plugins))
     check_names(options, [DataOptions, RuleOptions, ReadOptions, SourceOptions, *recipe.option_classes])
@@ -39,9 +47,9 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
         if isinstance(table, LargeTable):
             from rulekit.backends.rule_lists import learn_on_sample
 
-            model = learn_on_sample(table, shared, own, recipe, options)
+            model, training = learn_on_sample(table, shared, own, recipe, options)
         else:
-            model = learn(table, shared, own, recipe, options)
+            model, training = learn(table, shared, own, recipe, options)
         model = remember_reading(model, where[1], table.found)
     if own.for_class is None:
         advise(model)
@@ -51,4 +59,4 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
             "Try a lower min_precision, min_support or penalty.",
             *(class_name(own.for_class), own.precision),
         )
-    return model
+    return model, training

@@ -9,11 +9,11 @@ import numpy as np
 
 from rulekit.engine.axes import Axis
 from rulekit.engine.growth import Growth
-from rulekit.errors import RulekitError
+from rulekit.errors import RulekitError, quietly
 from rulekit.fit_options import DataOptions, as_rows
 from rulekit.model.ruleset import RuleSet
 from rulekit.options import pick_options
-from rulekit.preparing.training import prepare
+from rulekit.preparing.training import Training, prepare
 from rulekit.recipe import Recipe
 from rulekit.rulelists.editing import Editor
 from rulekit.rulelists.finishing import finished
@@ -36,7 +36,7 @@ _EXPLORING, _SHARPENING, _TRIMMING = 0.9, 0.4, 0.0
 
 def learn(
     table: Table, shared: DataOptions, options: RuleOptions, recipe: Recipe, given: Mapping[str, Any]
-) -> RuleSet:
+) -> tuple[RuleSet, Training]:
     with workers(shared.threads) as pool:
         training = prepare(
             table,
@@ -61,7 +61,9 @@ def learn(
     method = "rule list" + (f", {criterion.name}" if options.criterion else "")
     freezer = training.freezer(judge)
     rules = tuple(tuple(_on_values(test, training.axes[test.column]) for test in tests) for tests in rules)
-    return attrs.evolve(freeze(freezer, rules, stats, objective.for_class, method), positive=freezer.positive)
+    return attrs.evolve(
+        freeze(freezer, rules, stats, objective.for_class, method), positive=freezer.positive
+    ), training
 
 
 def _on_values(test: Test, axis: Axis) -> Test:
@@ -80,12 +82,12 @@ def _best_rules(whole: Space, objective: Objective, recipe: Recipe) -> tuple[Tes
     searched = whole if training.n_rows <= SEARCHED_ROWS else objective.space(sample(whole))
     random = np.random.default_rng(training.options.seed)
     plan = recipe.plan(training.axes, objective.judge, training.workers)
-    pool = candidate_rules(
-        Growth(searched.training.backend(objective.judge), plan), searched, max_conditions, random
-    )
+    growth = Growth(searched.training.backend(objective.judge), plan)
+    with quietly():  # a sample would tell of its folds again
+        pool = candidate_rules(growth, searched, max_conditions, random)
     if not pool:
         return ()
-    tariff = Tariff(searched.training, options.penalty, objective.observations)
+    tariff = Tariff(searched.training, options.penalty, objective.observations, objective.markups)
 
     def editor(space: Space, by_shares: float) -> Editor:
         return Editor(space, objective.loss(space, by_shares), tariff, max_conditions)

@@ -6,7 +6,7 @@ Near any one list the cost is linear: a row's share is its statistics times its 
 
 import functools
 import math
-from typing import Protocol
+from typing import Protocol, Self
 
 import attrs
 import numpy as np
@@ -15,6 +15,8 @@ from rulekit.engine.totals import Floats, Ints, Mask
 
 _NOTHING = 1e-12
 _EXACT_ENOUGH = 1e-3  # of the target's variance: a fit this close gains little from getting closer
+_BARS_A_DEVIATION = 20
+_TILTS = np.sinh(np.linspace(-3.5, 3.5, 1401))  # closest near 0, where most rules are, and out to 16
 
 
 class Loss(Protocol):
@@ -121,12 +123,13 @@ class SquaredLoss:
     per_row: float
     min_support: float
     version: int  # the statistic to fit
+    deviance: float = 1  # of the average row, with no rules
 
     def measure(self, totals: Floats) -> tuple[float, float, Floats]:
         vectors = self.vectors(totals, 1)
-        variance = max(1 + _total(totals, vectors) / self.weight, 0) + _EXACT_ENOUGH
-        slope = self.per_row / (2 * variance)
-        return self.per_row * self.weight / 2 * math.log(variance), slope, slope * vectors
+        unexplained = max(1 + _total(totals, vectors) / (self.weight * self.deviance), 0) + _EXACT_ENOUGH
+        slope = self.per_row / (2 * unexplained)
+        return self.per_row * self.weight * self.deviance / 2 * math.log(unexplained), slope, slope * vectors
 
     def vectors(self, totals: Floats, slope: float) -> Floats:
         means, vectors = self.predictions(totals), np.zeros_like(totals)
@@ -139,6 +142,40 @@ class SquaredLoss:
     def allows(self, totals: Floats) -> Mask:
         heavy: Mask = totals[..., 0] >= self.min_support
         return heavy
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class SkewedLoss(SquaredLoss):
+    """A rule's rows are taken to follow the target's own distribution, tilted exponentially to their mean.
+
+    For a normal target this is `SquaredLoss`. For one that is mostly zero, a few large values in a small rule
+    are no longer the miracle that normal errors would make of them.
+    """
+
+    tilts: Floats
+    means: Floats  # under each tilt
+    cumulants: Floats  # the log of the mean of exp(tilt * target)
+
+    @classmethod
+    def of(cls, loss: SquaredLoss, amounts: Floats) -> Self:
+        weights = amounts[:, 0]
+        # A histogram stands in for the rows, with each bar at the mean of its own.
+        bars = np.round(amounts[:, loss.version] / weights * _BARS_A_DEVIATION).astype(np.int64)
+        bars -= bars.min()
+        heights, sums = np.bincount(bars, weights), np.bincount(bars, amounts[:, loss.version])
+        values, shares = sums[heights > 0] / heights[heights > 0], heights[heights > 0] / loss.weight
+        exponents = _TILTS[:, None] * values + np.log(shares)
+        cumulants = np.logaddexp.reduce(exponents, axis=1)
+        means = np.maximum.accumulate((np.exp(exponents - cumulants[:, None]) * values).sum(axis=1))
+        exact = (_TILTS[:, None] * values - cumulants[:, None]).max(axis=0)  # a rule for each value
+        fields = {**attrs.asdict(loss), "deviance": max(2 * float((shares * exact).sum()), _NOTHING)}
+        return cls(**fields, tilts=_TILTS, means=means, cumulants=cumulants)
+
+    def vectors(self, totals: Floats, slope: float) -> Floats:
+        tilts, vectors = np.interp(self.predictions(totals), self.means, self.tilts), np.zeros_like(totals)
+        vectors[..., 0] = 2 * slope * np.interp(tilts, self.tilts, self.cumulants)
+        vectors[..., self.version] = -2 * slope * tilts
+        return vectors
 
 
 def _total(totals: Floats, vectors: Floats) -> float:

@@ -12,9 +12,9 @@ from rulekit.errors import RulekitError
 from rulekit.model.base import class_name
 from rulekit.preparing.training import Training
 from rulekit.preparing.weights import class_position
-from rulekit.rulelists.losses import ClassLoss, Loss, OneClassLoss, SquaredLoss
+from rulekit.rulelists.evidence import design_effects, observations
+from rulekit.rulelists.losses import ClassLoss, Loss, OneClassLoss, SkewedLoss, SquaredLoss
 from rulekit.rulelists.options import RuleOptions
-from rulekit.rulelists.sampling import observations
 from rulekit.rulelists.space import Space
 
 # Nats. In a large table every trifle is significant, so its evidence is scaled down to this.
@@ -28,13 +28,17 @@ class Objective:
     judge: Judge
     options: RuleOptions
     for_class: int | None
-    observations: float
+    observations: float  # the independent rows that the table is worth, for the column that has most
+    markups: Floats  # how many times fewer each column has
     version: int = _TAMED
 
     @classmethod
     def of(cls, training: Training, judge: Judge, options: RuleOptions) -> Self:
+        effects = design_effects(training)
+        least = effects.min() if len(effects) else 1
+        evidence = observations(training) / least, effects / least
         if options.for_class is None:
-            return cls(judge, options, None, observations(training))
+            return cls(judge, options, None, *evidence)
         classes = judge.setup.classes
         if len(classes) < 2:
             raise RulekitError(
@@ -48,7 +52,7 @@ class Objective:
                 f"{share:.1%} of all rows are already {class_name(classes[for_class])!r}, so a precision of "
                 f"{options.precision:g} needs no rules. Set `min_precision` above that share."
             )
-        return cls(judge, options, for_class, observations(training))
+        return cls(judge, options, for_class, *evidence)
 
     def space(self, training: Training) -> Space:
         values, n_classes = training.target.values, len(training.target.classes)
@@ -65,7 +69,8 @@ class Objective:
         counts = np.bincount(space.slots, space.amounts[:, 0], space.n_stats).astype(float)
         weight, least = float(counts.sum()), max(self.options.min_support * (1 - 1e-12), _LIGHTEST_RULE)
         if not self.judge.setup.classes:
-            return SquaredLoss(weight, min(self.observations, _MOST_EVIDENCE) / weight, least, self.version)
+            loss = SquaredLoss(weight, min(self.observations, _MOST_EVIDENCE) / weight, least, self.version)
+            return SkewedLoss.of(loss, space.amounts) if self.version == _TAMED else loss
         surprise = float(counts @ (math.log(weight) - np.log(counts.clip(1e-300))))
         n_rivals = max(math.exp(surprise / weight) - 1, 1)  # more classes need more rules
         per_row = min(self.observations / weight, _MOST_EVIDENCE * n_rivals / max(surprise, 1))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rulekit.engine.totals import Floats
 from rulekit.preparing.training import Training
 from rulekit.rulelists.space import Test, Tests
 
@@ -20,7 +21,7 @@ class Tariff:
     of letting missing values pass.
     """
 
-    def __init__(self, training: Training, penalty: float, observations: float) -> None:
+    def __init__(self, training: Training, penalty: float, observations: float, markups: Floats) -> None:
         axes, scale = training.axes, penalty * math.sqrt(min(observations / _FEW_ROWS, 1))
         n_values = np.array([np.count_nonzero(np.bincount(codes)[1:]) for codes in training.codes]).clip(2)
         naming = np.full(len(axes), math.log(len(axes) + 1) + 1)
@@ -31,7 +32,9 @@ class Tariff:
         else:
             scale *= _REGRESSION_MARKUP
             self._per_rule = 3 * scale  # a mean takes more stating than a class
-        self.prices = scale * np.column_stack([naming, value, np.full(len(axes), math.log(2))])
+        self.prices = (
+            scale * markups[:, None] * np.column_stack([naming, value, np.full(len(axes), math.log(2))])
+        )
         self._prices: list[list[float]] = self.prices.tolist()
 
     def of_test(self, test: Test) -> float:

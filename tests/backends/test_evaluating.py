@@ -78,7 +78,7 @@ def test_the_sample_is_of_rows_that_have_a_target(place, put, answers, monkeypat
     )
     frame = payments(20_000).with_columns(fraud=pl.when(pl.int_range(20_000) < answers).then("fraud"))
     model = rulekit.fit_rules(**put(place, frame), target="fraud")
-    assert searched == [pytest.approx(min(answers, 500), rel=0.1)]
+    assert searched == [pytest.approx(min(answers, 500), rel=0.3)]  # the share is judged from 75 rows
     assert sum(outcome.support for outcome in model.outcomes.values()) == answers
 
 

@@ -18,6 +18,7 @@ class PostgresPushdown(Pushdown):
     types: ClassVar = {"double precision": pl.Float64, "timestamp without time zone": pl.Datetime("us")}
     ticks: ClassVar = {"date": "({0} - DATE '1970-01-01')", "datetime": _MICROSECONDS, "zoned": _MICROSECONDS}
     without_nan: ClassVar = {"decimal": "NULLIF({}, 'NaN')"}
+    hash = "hashtextextended(ROW({})::text, 0)"
     fence = " OFFSET 0"
 
     @contextmanager

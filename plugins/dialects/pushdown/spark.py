@@ -26,6 +26,7 @@ class SparkPushdown(Pushdown):
     }
     # As turns, bare ids would start only 4 apart in neighbouring partitions, and so repeat each other.
     row_number = "(monotonically_increasing_id() + spark_partition_id() * 1000003L)"
+    hash = "xxhash64({})"
     without_nan: ClassVar = {"float": "nanvl({}, NULL)"}
     floor = "CAST({} AS INT)"
 

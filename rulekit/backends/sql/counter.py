@@ -151,8 +151,8 @@ class DatabasePlacement:
         cases = []
         for root, sample in enumerate(self.samples):
             case = self.branches.case(root, labels, table.coding.axes.columns, relation)
-            if len(sample.parts) < sample.n_parts:
-                taken, with_turns = dealing.in_parts_sql("turn", sample.parts, sample.n_parts), True
+            if not sample.is_everything:
+                taken, with_turns = dealing.in_sample_sql("turn", sample), True
                 case = f"CASE WHEN {taken} THEN {case} ELSE -1 END"
             cases.append(case)
         items = [f"{value} AS {name}" for name, value in {"slot": table.coding.slot(), **table.added}.items()]

@@ -1,7 +1,7 @@
 """The user's columns under names of our own, with NaN as NULL and text compared byte by byte."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 import polars as pl
@@ -21,29 +21,35 @@ class Relation:
     columns: Mapping[str, Column]  # by the user's names
     codes: Mapping[str, tuple[Value, ...]] = attrs.Factory(dict)  # values that are read as NULL
     padded: frozenset[str] = frozenset()  # the CHAR(n) columns that are read with their spaces
+    prefix: str = ""  # of our own names, where they stand beside the user's
+
+    @property
+    def turn(self) -> str:
+        return f"{self.prefix}turn"
 
     @functools.cached_property
     def aliases(self) -> dict[str, str]:
-        return {name: f"c{position}" for position, name in enumerate(self.columns)}
+        return {name: f"{self.prefix}c{position}" for position, name in enumerate(self.columns)}
 
     @functools.cached_property
     def values(self) -> list[str]:
         """Each column, as an expression over the source."""
         return [self._without_codes(column) for column in self.columns.values()]
 
-    def select(self, row_number: str | None = None, seed: int = 0) -> str:
+    def select(self, row_number: str | None = None, seed: int = 0, more: Sequence[str] = ()) -> str:
         """All rows. Given a way to number them, each has its `turn` too."""
         items = [
             f"{value} AS {alias}" for value, alias in zip(self.values, self.aliases.values(), strict=True)
         ]
         if row_number:
-            items.append(f"{dealing.turn_sql(f'CAST({row_number} AS BIGINT)', seed)} AS turn")
-        return f"SELECT {', '.join(items)} FROM {self.source}"
+            items.append(f"{dealing.turn_sql(f'CAST({row_number} AS BIGINT)', seed)} AS {self.turn}")
+        return f"SELECT {', '.join([*more, *items])} FROM {self.source}"
 
     def sample(self, numbered: str, share: float) -> pl.DataFrame:
         """`numbered` is a SELECT with turns. Rows are sorted here, since Spark would scan twice to do it."""
         schema = {alias: self.columns[name].dtype for name, alias in self.aliases.items()}
-        select = f"SELECT * FROM ({numbered}) AS r WHERE turn < {round(share * dealing.TURNS)}"
+        drawn = f"{dealing.scattered_sql('turn')} < {round(share * dealing.TURNS)}"
+        select = f"SELECT * FROM ({numbered}) AS r WHERE {drawn}"
         found = self.engine.frame(select, {**schema, "turn": pl.Int64}).sort("turn", maintain_order=True)
         return pl.DataFrame({name: found[alias] for name, alias in self.aliases.items()})
 

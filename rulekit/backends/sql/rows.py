@@ -9,10 +9,12 @@ from rulekit.backends.large import Census
 from rulekit.backends.sql.coding import Coding
 from rulekit.backends.sql.counter import DatabaseCounter
 from rulekit.backends.sql.curves import Curve
+from rulekit.backends.sql.parts import scheme_turn
 from rulekit.backends.sql.relation import Relation
 from rulekit.backends.sql.statistics import statistic_sql
 from rulekit.engine.axes import Axis
 from rulekit.engine.binning import bin_edges
+from rulekit.engine.folds import FoldScheme
 from rulekit.engine.freezing import Freezer
 from rulekit.engine.totals import Floats
 from rulekit.fit_options import DataOptions
@@ -26,7 +28,7 @@ class DatabaseRows:
 
     def __init__(self, relation: Relation, plain: str, numbered: str, options: DataOptions) -> None:
         """`plain` and `numbered` select all rows, without their turns and with them."""
-        self._relation, self._engine = relation, relation.engine
+        self._relation, self._engine, self._seed = relation, relation.engine, options.seed
         self._weight = relation.double(options.weights) if options.weights else None
         self._curves: dict[str, Curve] = {}
         answered = f"{relation.aliases[options.target]} IS NOT NULL"
@@ -64,7 +66,9 @@ class DatabaseRows:
             return Axis(column, curve.edges, whole=False)
         return Axis(column, bin_edges(sample, sample[0], sample[-1], bins), whole=False)
 
-    def counter(self, freezer: Freezer, weight_scale: float, workers: Workers) -> DatabaseCounter:
+    def counter(
+        self, freezer: Freezer, weight_scale: float, scheme: FoldScheme, workers: Workers
+    ) -> DatabaseCounter:
         relation, judge, number = self._relation, freezer.judge, self._engine.number
         amounts = [statistic_sql(name, judge, relation) for name in judge.statistics]
         if not judge.setup.classes:
@@ -74,7 +78,11 @@ class DatabaseRows:
         if weight:
             amounts = [f"{amount} * {weight}" for amount in amounts]
         coding = Coding(relation, freezer.axes, judge.setup, self._curves)
-        return DatabaseCounter(coding, freezer, self._plain, self._numbered, weight, amounts)
+        numbered = self._numbered
+        if scheme.groups or scheme.timeline:
+            items = [*relation.aliases.values(), f"{scheme_turn(scheme, relation, self._seed)} AS turn"]
+            numbered = f"SELECT {', '.join(items)} FROM ({numbered}) AS r"
+        return DatabaseCounter(coding, freezer, self._plain, numbered, weight, amounts)
 
     def _take_census(self, rows: str, answered: str, usable: str, weights: str | None) -> Census:
         counts = ["COUNT(*)", *(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in (answered, usable))]

@@ -1,18 +1,22 @@
 """A table or a query in a database."""
 
+import copy
 import functools
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 
+import attrs
 import polars as pl
 
 from rulekit.backends.digests import ERRORS, digest_frame, read_by_digest
 from rulekit.backends.large import HeldRows, LargeTable
+from rulekit.backends.sql.parts import in_subset
 from rulekit.backends.sql.relation import Relation
 from rulekit.backends.sql.statistics import statistic_sql
 from rulekit.compiler.literals import is_padded
 from rulekit.database import DatabaseError
+from rulekit.engine.folds import Subset
 from rulekit.engine.judge import Judge
 from rulekit.errors import RulekitError, absent_column
 from rulekit.evaluation.totals import as_truth
@@ -31,6 +35,7 @@ class DatabaseTable(LargeTable):
     def __init__(self, engine: Pushdown, source: str, name: Sequence[str], reading: ReadOptions) -> None:
         self._engine, self._source, self._name = engine, source, name
         self._reading = reading
+        self._number: str | None = None  # a column that is known to number the rows alike in every scan
 
     @functools.cached_property
     def _described(self) -> list[tuple[str, str]]:
@@ -80,7 +85,7 @@ class DatabaseTable(LargeTable):
         from rulekit.backends.sql.rows import DatabaseRows  # which imports Numba
 
         engine, relation = self._engine, self._relation(names)
-        if number := engine.steady_number(self._source, self._name, relation.values):
+        if number := self._number or engine.steady_number(self._source, self._name, relation.values):
             in_place = DatabaseRows(
                 relation, relation.select(), relation.select(number, options.seed), options
             )
@@ -88,14 +93,42 @@ class DatabaseTable(LargeTable):
             if self.count() != in_place.census.n_rows:
                 raise table_changed()
             return
-        copy = f"rulekit_{uuid.uuid4().hex[:16]}"
-        try:
-            engine.copy(copy, relation.select(engine.row_number, options.seed))
-            rows = f"SELECT * FROM {copy}"
+        with self._copied(relation.select(engine.row_number, options.seed)) as name:
+            rows = f"SELECT * FROM {name}"
             yield DatabaseRows(relation, rows, rows, options)
+
+    @contextmanager
+    def subsets(self, names: list[str], seed: int) -> Iterator[Callable[[Subset], LargeTable]]:
+        engine, prefix = self._engine, f"rulekit_{uuid.uuid4().hex[:8]}_"
+        columns, row = [engine.dialect.identifier(name) for name in names], f"{prefix}row"
+        number = engine.steady_number(self._source, self._name, self._relation(names).values)
+        numbered = f"SELECT {', '.join(columns)}, {number or engine.row_number} AS {row} FROM {self._source}"
+        with nullcontext(f"({numbered}) AS given") if number else self._copied(numbered) as source:
+
+            def subset_of(subset: Subset) -> LargeTable:
+                keys = attrs.evolve(self._relation(subset.scheme.columns), source=source, prefix=prefix)
+                rows = (
+                    f"({keys.select(row, seed, [*columns, row])}) AS r WHERE {in_subset(subset, keys, seed)}"
+                )
+                table = copy.copy(self)
+                table._source, table._number = f"(SELECT * FROM {rows}) AS given", row
+                table.schema = {
+                    name: dtype if name in names else pl.Null() for name, dtype in self.schema.items()
+                }
+                return table
+
+            yield subset_of
+
+    @contextmanager
+    def _copied(self, select: str) -> Iterator[str]:
+        """The name of a temporary table that holds these rows."""
+        engine, name = self._engine, f"rulekit_{uuid.uuid4().hex[:16]}"
+        try:
+            engine.copy(name, select)
+            yield name
         finally:
             with suppress(DatabaseError), engine.database.guarded():  # a lost session took its tables with it
-                engine.database.drop(copy)
+                engine.database.drop(name)
 
     def digest(self, model: Model, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
         engine, names = self._engine, [column.name for column in read_by_digest(model, target, weights)]

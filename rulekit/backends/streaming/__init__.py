@@ -24,6 +24,7 @@ from rulekit.tables.formats import Source
 from rulekit.tables.survey import column
 
 if TYPE_CHECKING:
+    from rulekit.engine.folds import Subset
     from rulekit.engine.judge import Judge
     from rulekit.fit_options import DataOptions
 
@@ -104,6 +105,22 @@ class StreamedTable(LargeTable):
             for batch in self._batches(self._scan.rows.select(map(column, names))):
                 rows.add(batch)
             yield rows
+
+    @contextmanager
+    def subsets(self, names: list[str], seed: int) -> Iterator[Callable[[Subset], LargeTable]]:
+        row = max(self.schema, key=len) + " row"  # a name that no column has
+        numbered = self._scan.rows.with_row_index(row)
+
+        def subset_of(subset: Subset) -> LargeTable:
+            def holds(keys: pl.Series) -> pl.Series:
+                frame = keys.struct.unnest()
+                return pl.Series(dealing.in_subset(subset, frame, frame.get_column(row).to_numpy(), seed))
+
+            keys = pl.struct(*map(column, (row, *subset.scheme.columns)))
+            rows = numbered.filter(keys.map_batches(holds, pl.Boolean, is_elementwise=True)).drop(row)
+            return StreamedTable(Source(self._source.label, rows), ReadOptions(), self._needed)
+
+        yield subset_of
 
     def digest(self, model: Model, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
         from rulekit.backends.digests import digest_frame, merge_digests, read_by_digest

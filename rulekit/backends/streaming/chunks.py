@@ -31,6 +31,7 @@ class Chunk:
     features: Sequence[Callable[[], pl.Series]]
     codes: Stored  # (column, row)
     slots: Stored
+    turns: Callable[[], dealing.Turns]
     amounts: Stored
 
     def additions(self, rows: Rows) -> tuple[NDArray[np.uint16], Floats]:
@@ -44,7 +45,6 @@ class ChunkCounter:
     chunks: Sequence[Chunk]
     axes: Axes
     n_stats: int
-    seed: int
     workers: Workers
     zoom_cells = 1_000_000
 
@@ -59,7 +59,7 @@ class ChunkCounter:
     def parts(self, chunk: Chunk, n_parts: int) -> Ints:
         if n_parts == 1:
             return np.zeros(len(chunk.rows), np.int64)
-        return dealing.parts(dealing.turns(np.arange(chunk.rows.start, chunk.rows.stop), self.seed), n_parts)
+        return dealing.parts(chunk.turns(), n_parts)
 
     def numbers(self, chunk: Chunk, rows: Rows, columns: Ints) -> Floats:
         """The raw number of each row in its column."""
@@ -70,7 +70,7 @@ class ChunkCounter:
         return numbers.clip(-LARGEST, LARGEST)
 
     def _taken(self, chunk: Chunk, sample: Sample) -> NDArray[np.bool_]:
-        return np.isin(np.arange(sample.n_parts), sample.parts)[self.parts(chunk, sample.n_parts)]
+        return sample.holds(self.parts(chunk, sample.n_parts))
 
 
 @attrs.frozen(eq=False)

@@ -12,6 +12,7 @@ from rulekit.backends.shelf import Shelf
 from rulekit.backends.streaming.chunks import Chunk, ChunkCounter
 from rulekit.engine import binning
 from rulekit.engine.axes import LARGEST, Axis
+from rulekit.engine.folds import FoldScheme
 from rulekit.engine.freezing import Freezer
 from rulekit.engine.totals import Floats
 from rulekit.errors import counted, progress
@@ -102,15 +103,23 @@ class SpilledRows:
         )
         return Axis(column, edges, whole=False)
 
-    def counter(self, freezer: Freezer, weight_scale: float, workers: Workers) -> ChunkCounter:
+    def counter(
+        self, freezer: Freezer, weight_scale: float, scheme: FoldScheme, workers: Workers
+    ) -> ChunkCounter:
         chunks = []
         for rows, columns in self._chunks:
             progress.info("Binning: %s done", counted(rows.start, "row"))
-            chunks.append(self._coded(rows, columns, freezer, weight_scale, workers))
-        return ChunkCounter(chunks, freezer.axes, freezer.judge.setup.n_stats, self._options.seed, workers)
+            chunks.append(self._coded(rows, columns, freezer, weight_scale, scheme, workers))
+        return ChunkCounter(chunks, freezer.axes, freezer.judge.setup.n_stats, workers)
 
     def _coded(
-        self, rows: range, columns: Columns, freezer: Freezer, scale: float, workers: Workers
+        self,
+        rows: range,
+        columns: Columns,
+        freezer: Freezer,
+        scale: float,
+        scheme: FoldScheme,
+        workers: Workers,
     ) -> Chunk:
         axes, judge, setup = freezer.axes, freezer.judge, freezer.judge.setup
         codes, features = (
@@ -128,7 +137,12 @@ class SpilledRows:
             slots = class_positions(pl.Series(setup.classes, dtype=target.dtype), target)
         amounts = row_amounts(frame, None if weights is None else weights * scale, judge)
         put = self._shelf.put
-        return Chunk(rows, features, put(codes), put(slots), put(amounts))
+
+        def turns() -> dealing.Turns:
+            keys = pl.DataFrame({name: columns[name]() for name in scheme.columns})
+            return dealing.scheme_turns(scheme, keys, np.arange(rows.start, rows.stop), self._options.seed)
+
+        return Chunk(rows, features, put(codes), put(slots), turns, put(amounts))
 
     def _weights(self, columns: Columns) -> Floats | None:
         name = self._options.weights
