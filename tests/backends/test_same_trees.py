@@ -196,7 +196,7 @@ def test_notices_are_the_same(place, put, rows, caplog):
             sorted(text for text in messages if not text.startswith("Read as"))
         )  # a frame is not read
     assert said[0] == said[1]
-    assert len(said[0]) == 4
+    assert len(said[0]) == 5
 
 
 @pytest.mark.parametrize("place", QUICK_PLACES)
