@@ -11,6 +11,7 @@ from rulekit.engine.axes import LARGEST, Axis, ticks
 from rulekit.engine.row_kernels import find_bins, number_hashes
 from rulekit.engine.totals import Floats, read_only
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, kind_of
+from rulekit.threads import need_polars_threads
 
 Codes = NDArray[np.uint16]
 
@@ -114,6 +115,7 @@ def bin_numbers(
     numbers = axis.numbers(series)
     least, greatest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if column.kind != "float" and max(-least, greatest) >= EXACT_IN_A_FLOAT:
+        need_polars_threads(f"Ranking the very large numbers of {column.name!r}")
         axis = Axis(column, ranked=ticks(series).drop_nulls().unique().sort())
         numbers = axis.numbers(series)
         least, greatest = 0, np.fmax.reduce(numbers)

@@ -9,6 +9,7 @@ from rulekit.engine.judge import Judge
 from rulekit.engine.totals import Floats
 from rulekit.errors import RulekitError, unknown
 from rulekit.model.columns import anonymous
+from rulekit.threads import need_polars_threads
 
 
 def row_amounts(frame: pl.DataFrame, weights: Floats | None, judge: Judge) -> Floats:
@@ -39,6 +40,7 @@ def statistic_columns(name: str, judge: Judge, present: Collection[str]) -> list
 
 def statistic_values(frame: pl.DataFrame, name: str, judge: Judge) -> Floats:
     """A column's NaN is null, and a missing result adds nothing, as in SQL's SUM."""
+    need_polars_threads(statistic_title(name, judge))
     inputs = {column: frame.get_column(column) for column in statistic_columns(name, judge, frame.columns)}
     if floats := {column: series for column, series in inputs.items() if series.dtype.is_float()}:
         frame = frame.with_columns(anonymous(series).fill_nan(None).alias(c) for c, series in floats.items())
