@@ -175,4 +175,13 @@ def _without_codes(
     if not (options and options.missing):
         return rows
     schema = {name: dtype for name, dtype in rows.collect_schema().items() if names is None or name in names}
-    return rows.with_columns(blanks(schema, options.over(found or options.learned)))
+    reading = options.over(found or options.learned)
+    # Tests on text name the model's own words, as exported code has them. Only further words are left to do.
+    inputs = options.model.inputs if options.model else {}
+    tested = {
+        name: schema.pop(name) for name in list(schema) if name in inputs and inputs[name].kind == "text"
+    }
+    further = tuple(word for word in reading.missing if word not in options.learned.missing)
+    return rows.with_columns(
+        *blanks(schema, reading), *blanks(tested, attrs.evolve(reading, missing=further))
+    )

@@ -94,6 +94,8 @@ class ReadOptions:
 
     def for_model(self, model: Model) -> "ReadOptions":
         """For new data. What no file can contradict is taken over; the rest waits in `learned`."""
+        given = tuple(word for word in self.words if word not in model.reading.missing)
+        ReadOptions(missing=given).check_columns([column.name for column in (model.target, *model.features)])
         reading = self.over(model.reading)
         values: dict[str, Any] = {name: getattr(self, name) for name in attrs.fields_dict(ReadOptions)} | {
             "missing": reading.missing,

@@ -13,7 +13,7 @@ from rulekit.tables.conventions import agreed
 from rulekit.tables.formats import Source
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
-from rulekit.tables.readings import Date, Reading
+from rulekit.tables.readings import Date, Number, Reading, parsed
 from rulekit.tables.survey import Survey, cells, column
 
 _TYPE_NAMES: dict[Kind, TypeName] = {
@@ -63,7 +63,14 @@ def plan_for_fit(
             reading, evidence = readings[name], survey.columns[name]
             done = None if name in labels else evidence.trials[reading].result
             text = cells(name, options) if dtype == pl.String else column(name).cast(pl.String)
-            columns.append((reading.parse(text) if done is None else done).alias(name))
+            values = reading.parse(text) if done is None else done
+            if (
+                isinstance(reading, Number)
+                and reading.whole
+                and _holds_fractional_code(survey, name, reading)
+            ):
+                values = values.cast(pl.Float64)  # the type that the column has wherever the code is stored
+            columns.append(values.alias(name))
             words[name] = reading.words if evidence.samples or name in types else "empty"
         elif name not in unnamed:
             columns.append(column(name))
@@ -74,6 +81,16 @@ def plan_for_fit(
         {survey.columns[name]: way for name, way in readings.items() if needed(name)}, source.separator
     )
     return Plan(columns, spellings, words, FileReading(n_columns=n_columns, **conventions))
+
+
+def _holds_fractional_code(survey: Survey, name: str, reading: Number) -> bool:
+    """As whole ages do among which 99.9 means missing."""
+    if not (words := survey.options.missing_in(name)):
+        return False
+    numbers = parsed(Number(False, reading.convention, padded=True), pl.Series(words))
+    codes = [word for word, number in zip(words, numbers, strict=True) if number and number % 1]
+    rows = survey.rows.lazy().filter(column(name).str.strip_chars().is_in(codes)).head(1)
+    return bool(codes and rows.select(pl.len()).collect(engine="streaming").item())
 
 
 def describe(dtype: pl.DataType) -> str:

@@ -160,3 +160,25 @@ def test_a_file_with_no_header_must_have_the_columns_of_the_fit(file):
     model = rulekit.fit(file(FORMS["no header"][0]), "column_1", header_row=0)
     with pytest.raises(RulekitError, match="3 columns with no header"):
         model.predict(file("7,p,1,5\n"))
+
+
+def test_a_fractional_code_among_whole_numbers_is_kept(file):
+    path = file(table(["x,y"], "1,p", "50,q", "99.9,p"))
+    frame = pl.read_csv(path)
+    assert rulekit.fit(path, "y", missing=99.9).predict(frame).equals(frame["y"])
+
+
+def test_a_word_for_missing_holds_in_a_database():
+    frame = pl.DataFrame({"x": ["refused", None, "a"] * 9, "y": list("ppq" * 9)})
+    connection = duckdb.connect()
+    connection.register("t", frame.to_arrow())
+    model = rulekit.fit(rulekit.SqlTable(connection, "t"), "y", missing="refused")
+    assert model == rulekit.fit(frame, "y", missing="refused")
+    assert model.predict(frame).equals(frame["y"])
+
+
+def test_a_further_code_may_be_given_for_new_data():
+    model, frame = rulekit.fit(CODED, "y", missing=-7), pl.DataFrame({"score": [-7, 0, 1]})
+    assert model.predict(frame, missing={"score": 0}).to_list() == ["high", "high", "low"]
+    with pytest.raises(RulekitError, match="Did you mean 'score'"):
+        model.predict(frame, missing={"scor": 0})
