@@ -132,15 +132,15 @@ def usable_rows(frame: pl.DataFrame, options: DataOptions) -> tuple[pl.DataFrame
     n_answered = int(np.count_nonzero(has_target))
     if options.weights is None or not n_answered:
         check_rows(options.target, frame.height, n_answered, n_answered)
-        return _filtered(frame, has_target), None
+        return filtered(frame, has_target), None
     weights = row_weights(frame, options.weights)
     kept = has_target & (weights > 0)
     check_rows(options.target, frame.height, n_answered, int(kept.sum()))
     weights = weights[kept] * scale_for(weights[kept].mean())
-    return _filtered(frame, kept), weights
+    return filtered(frame, kept), weights
 
 
-def _filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:
+def filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:
     """Column by column, since a frame's own `filter` needs Polars' threads, which do not survive a fork."""
     if kept.all():
         return frame

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from rulekit.preparing.training import Training
+from rulekit.preparing.training import Training, filtered
 from rulekit.rulelists.space import Space
 
 SEARCHED_ROWS = 40_000
@@ -15,10 +15,11 @@ def sample(space: Space) -> Training:
     ascending = np.sort(counts)
     quota = ((SEARCHED_ROWS - (ascending.cumsum() - ascending)) / np.arange(len(counts), 0, -1)).max()
     chances = np.minimum(quota / counts.clip(1), 1)[space.slots]
-    rows = np.flatnonzero(np.random.default_rng(training.options.seed).random(len(chances)) < chances)
+    drawn = np.random.default_rng(training.options.seed).random(len(chances)) < chances
+    rows = np.flatnonzero(drawn)
     return attrs.evolve(
         training,
-        frame=training.frame[rows],
+        frame=filtered(training.frame, drawn),
         target=attrs.evolve(training.target, values=training.target.values[rows]),
         weights=space.amounts[rows, 0] / chances[rows],
         codes=training.codes.take(rows, axis=1),
