@@ -21,7 +21,7 @@ from rulekit.rulelists import learn_rules
 from rulekit.rulelists.options import RuleOptions
 from rulekit.scoring import METRICS, Learn, Validation
 from rulekit.tables import Data, ReadOptions, Table, read_table
-from rulekit.threads import workers
+from rulekit.threads import need_polars_threads, workers
 
 
 @attrs.frozen(eq=False)
@@ -51,6 +51,7 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     Options are those of `fit`, each going to the learners that have it, and `algorithms`, `criteria`,
     `rules` and `cv`.
     """
+    need_polars_threads("compare")
     options = with_declared_categories(data, {**options, "target": target})
     wanted, shared = pick_options(CompareOptions, options), pick_options(DataOptions, options)
     plugins = registry(shared.plugins)

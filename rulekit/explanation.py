@@ -20,6 +20,7 @@ from rulekit.model.tree import Tree
 from rulekit.options import option, option_fields, pick_options
 from rulekit.ruletext import describe, describe_all
 from rulekit.tables import Data
+from rulekit.threads import need_polars_threads
 
 if TYPE_CHECKING:
     from rulekit.engine.search import Level
@@ -80,6 +81,7 @@ class Explanation:
 
 def explain(data: Data, target: str, **options: Any) -> Explanation:
     """Fit a tree as `fit` would, and show every column's best split and score at one `node` or `rule`."""
+    need_polars_threads("explain")
     wanted = pick_options(ExplainOptions, options)
     options = {name: value for name, value in options.items() if name not in option_fields(ExplainOptions)}
     with start_fit(data, {"target": target, **options}) as job:
