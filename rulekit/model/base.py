@@ -17,6 +17,7 @@ from rulekit.model.absence import notice_emptied
 from rulekit.model.columns import Column, Value, anonymous
 from rulekit.model.reading import FileReading
 from rulekit.model.rule import Outcome, Rule
+from rulekit.threads import need_polars_threads
 
 if TYPE_CHECKING:
     from rulekit.atomic import StrPath
@@ -123,18 +124,21 @@ class Model(abc.ABC):
         """Each feature's share in what the model explains, the largest first."""
         from rulekit.model.importance import importances
 
+        need_polars_threads("Ranking the features")
         return importances(self)
 
     def evaluate(self, data: Data, **options: Any) -> Evaluation:
         """Measure the model, and each of its rules, on rows that have the target."""
         from rulekit.evaluation import evaluate
 
+        need_polars_threads("Evaluating a model")
         return evaluate(self, data, **options)
 
     def recount(self, data: Data, **options: Any) -> RuleSet:
         """The same rules, with their statistics counted on `data`."""
         from rulekit.evaluation import recount
 
+        need_polars_threads("Recounting a model")
         return recount(self, data, **options)
 
     def export(self, target: str | Target = "rules", **options: Any) -> str:
@@ -159,6 +163,7 @@ class Model(abc.ABC):
         """One self-contained HTML page on the model and, given data, on how it does there."""
         from rulekit.report import report
 
+        need_polars_threads("Writing a report")
         return report(self, data, **options)
 
     def save(self, path: StrPath) -> None:

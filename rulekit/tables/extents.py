@@ -14,12 +14,13 @@ _CELLS_FOR_EACH_VALUE = 20
 
 _CHUNK = 1 << 20
 _XLSX_CELL = re.compile(rb'c (?:[^>]*? )??r="([A-Z]{1,3})(\d{1,7})"[^>/]*+>')
+_XLSX_ROW, _XLSX_COLUMN = re.compile(rb' r="(\d{1,7})"'), re.compile(rb' r="([A-Z]{1,3})')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s>/])([^>]*)>")
 _ODS_REPEAT = re.compile(rb'-repeated="(\d{1,18})"')
 
 
 def check_extent(label: str, sheet: str, height: int, width: int, n_values: int) -> None:
-    if height * width > max(MOST_SPARSE_CELLS, _CELLS_FOR_EACH_VALUE * n_values):
+    if height * width > _most_cells(n_values):
         raise RulekitError(
             f"Sheet {sheet!r} of {label} reaches row {height:,} and column {width:,}, but has only "
             f"{n_values:,} values. Delete the stray cells far from the table, or save it as CSV."
@@ -28,16 +29,37 @@ def check_extent(label: str, sheet: str, height: int, width: int, n_values: int)
 
 def check_xlsx(book: zipfile.ZipFile, label: str, sheet: str) -> None:
     """The cells are looked at, since the extent that a sheet states may be absent or wrong."""
+    name = _xlsx_part(book, sheet)
+    if _is_plainly_dense(book, name):
+        return
     height, letters, n_values = 0, {b"A"}, 0
-    with book.open(_xlsx_part(book, sheet)) as part:
+    with book.open(name) as part:
         for chunk in _whole_tags(part):
             if cells := _XLSX_CELL.findall(chunk):
                 columns, rows = zip(*cells, strict=True)
                 letters.update(columns)
                 height, n_values = max(height, *map(int, set(rows))), n_values + len(cells)
-    last = max(letters, key=lambda name: (len(name), name))
-    width = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(last)))
-    check_extent(label, sheet, height, width, n_values)
+    check_extent(label, sheet, height, _width(letters), n_values)
+
+
+def _is_plainly_dense(book: zipfile.ZipFile, name: str) -> bool:
+    """A quicker look, in which blank cells that only have a style widen the extent too."""
+    rows, letters, n_values = [0], {b"A"}, 0
+    with book.open(name) as part:
+        for chunk in _whole_tags(part):
+            rows.append(max(map(int, _XLSX_ROW.findall(chunk)), default=0))
+            letters.update(_XLSX_COLUMN.findall(chunk))
+            n_values += chunk.count(b"</c>")
+    return 0 < max(rows) * _width(letters) <= _most_cells(n_values)
+
+
+def _width(columns: set[bytes]) -> int:
+    last = max(columns, key=lambda name: (len(name), name))
+    return sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(last)))
+
+
+def _most_cells(n_values: int) -> int:
+    return max(MOST_SPARSE_CELLS, _CELLS_FOR_EACH_VALUE * n_values)
 
 
 def check_ods(book: zipfile.ZipFile, label: str) -> None:

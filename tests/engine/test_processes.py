@@ -69,7 +69,7 @@ def test_a_forked_child_fits_and_predicts():
 
 
 @posix_only
-@pytest.mark.parametrize("parent", ["pl.read_csv(path).sort('play')", "rulekit.fit(path, 'play')", "None"])
+@pytest.mark.parametrize("parent", ["pl.read_csv(path).sort('play')", "None"])
 def test_a_forked_child_reads_a_file_or_is_refused(parent):
     code = f"""
         import os, signal, warnings
@@ -89,6 +89,29 @@ def test_a_forked_child_reads_a_file_or_is_refused(parent):
         os.wait()
     """
     assert ("24" if parent == "None" else "'spawn'") in output_of(code).replace("weather24", "")
+
+
+@posix_only
+def test_a_forked_child_is_refused_what_would_hang():
+    code = f"""
+        import os, signal, warnings
+        import polars as pl
+        import rulekit
+
+        warnings.simplefilter("ignore")
+        frame = pl.read_csv({str(EXAMPLES / "weather24.csv")!r})
+        model = rulekit.fit(frame, "play")
+        if not os.fork():
+            signal.alarm(40)
+            for work in (model.evaluate, model.recount, model.report, lambda _: model.importances()):
+                try:
+                    work(frame)
+                except rulekit.RulekitError as error:
+                    print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert output_of(code).count("'spawn'") == 4
 
 
 @posix_only

@@ -33,6 +33,17 @@ def test_a_missing_code_counts_as_missing(caplog):
     assert notices(caplog, model.predict, [-9.0, None]) == notices(caplog, model.predict, [-9, None]) == 1
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_column_that_was_sparse_needs_more_rows(stream, caplog, tmp_path):
+    sparse = pl.concat([SIZES, pl.DataFrame({"y": ["c"] * 360})], how="diagonal")
+    rulekit.fit(sparse, "y", stream=stream).save(tmp_path / "model.json")
+    model = rulekit.load(tmp_path / "model.json")
+    assert (notices(caplog, model.predict, [None] * 10), notices(caplog, model.predict, [None] * 100)) == (
+        0,
+        1,
+    )
+
+
 def test_the_command_judges_the_whole_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rulekit.fit(SIZES, "y").save("model.json")
