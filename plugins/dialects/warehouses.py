@@ -109,10 +109,10 @@ DIALECTS = [
         nan_tests=("is_nan({})", "NOT is_nan({})"),
         nan_is_greatest=False,
         ranges={"integer": DIGITS_38},
-        # A CASE becomes one method of the JVM. On Trino 434 a tree of 700 leaves fitted in it, but neither
-        # one of 850 nor a list of 250 rules did.
-        max_tests=700,
-        max_arms=200,
+        # A CASE becomes one method of the JVM. On Trino 434 it was full at 800 to 1,200 comparisons, by
+        # the model's shape; 400 arms ran, and 600 overflowed the stack.
+        max_comparisons=700,
+        max_arms=400,
         max_bytes=260_000,  # Athena, which runs Trino, takes 256 KiB
     ),
     Dialect(

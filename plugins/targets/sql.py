@@ -17,6 +17,7 @@ _PREAMBLE = re.compile(
 )
 _BEFORE_FROM = re.compile(r"(?is)SELECT\s.*\n(?=\s*FROM\s)|SELECT\s.*\s(?=FROM\s)")
 _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
+_LONGEST_INLINE_LIST = 8  # an engine looks a longer list up in a set, which costs no more code
 _MACRO = re.compile(r"(?s)\A(?:\s|--[^\n]*\n)*\{[%#]")
 
 
@@ -118,13 +119,17 @@ def _check_distinct(names: list[str], dialect: Dialect) -> None:
 
 def _check_size(program: Program, text: str, dialect: Dialect, is_view: bool) -> None:
     max_bytes = (is_view and dialect.max_view_bytes) or dialect.max_bytes
-    if not (max_bytes or dialect.max_arms or dialect.max_tests or dialect.max_constants):
+    if not (max_bytes or dialect.max_arms or dialect.max_comparisons or dialect.max_constants):
         return
     arms = [len(decision.arms) for decision in program.decision.walk()]
     for what, size, limit in (
         ("bytes of SQL", len(text.encode()), max_bytes),
         ("arms in one CASE", max(arms), dialect.max_arms),
-        ("tests", len(program.tests), dialect.max_tests),
+        (
+            "comparisons",
+            _comparisons(program, dialect) if dialect.max_comparisons else 0,
+            dialect.max_comparisons,
+        ),
         ("constants", len(arms) + len(program.constants), dialect.max_constants),
     ):
         if limit and size > limit:
@@ -132,6 +137,15 @@ def _check_size(program: Program, text: str, dialect: Dialect, is_view: bool) ->
                 f"The model needs {size:,} {what}, and {dialect.name} takes {limit:,}. "
                 "Fit a smaller one with max_leaves, or choose another engine."
             )
+
+
+def _comparisons(program: Program, dialect: Dialect) -> int:
+    """With the tests for NULL and NaN. No name or literal holds NUL, so it marks where terms are joined."""
+    spelt = [dialect.condition(test, space="\0") for test in program.tests]
+    listed = sum(
+        min(len(test.values), _LONGEST_INLINE_LIST) for test in program.tests if len(test.values) > 1
+    )
+    return listed + sum(1 + text.count("\0AND ") + text.count("\0OR ") for text in spelt)
 
 
 def _run(trial: Trial) -> list[Any]:

@@ -67,7 +67,7 @@ class Dialect:
     max_list: int | None = None
     max_terms: int | None = None  # joined by AND
     max_arms: int | None = None
-    max_tests: int | None = None
+    max_comparisons: int | None = None
     max_constants: int | None = None
     max_bytes: int | None = None
     max_view_bytes: int | None = None

@@ -82,7 +82,7 @@ def test_bigquery_takes_either_type_of_time_in_a_column_named_as_its_table(store
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        (wide_tree(850), {"dialect": "trino"}, "849 tests, and trino takes"),
+        (wide_tree(1000), {"dialect": "trino"}, "comparisons, and trino takes"),
         (wide_tree(4), {"dialect": "bigquery", "form": "view", "table": "t"}, "DATASET.NAME"),
         (wide_tree(4000), {"dialect": "bigquery", "form": "view", "table": "d.t"}, "takes 256,000"),
     ],
