@@ -20,7 +20,7 @@ from rulekit.registry import Registry, registry
 from rulekit.rulelists import learn_rules
 from rulekit.rulelists.options import RuleOptions
 from rulekit.scoring import METRICS, Learn, Validation
-from rulekit.tables import Data, ReadOptions, Table, read_table
+from rulekit.tables import Data, ReadOptions, Table, read_table, with_target
 from rulekit.threads import need_polars_threads, workers
 
 
@@ -55,7 +55,8 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     options = with_declared_categories(data, {**options, "target": target})
     wanted, shared = pick_options(CompareOptions, options), pick_options(DataOptions, options)
     plugins = registry(shared.plugins)
-    validation = _validation(read_table(data, pick_options(ReadOptions, options), shared.reads), shared)
+    reading = pick_options(ReadOptions, options)
+    validation = _validation(read_table(with_target(data, reading, target), reading, shared.reads), shared)
     task = validation.training.target.task
     contenders = list(_trees(wanted, options, task, plugins))
     if wanted.rules:

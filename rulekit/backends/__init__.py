@@ -10,8 +10,7 @@ from rulekit.backends.sql import SqlTable
 from rulekit.backends.streaming import StreamedTable, is_large, is_lazy
 from rulekit.errors import RulekitError
 from rulekit.options import option
-from rulekit.tables import Data, ReadOptions, Table, read_table, source_of
-from rulekit.tables.plans import spelt_as
+from rulekit.tables import Data, ReadOptions, Table, read_table, source_of, with_target
 
 __all__ = ["LargeTable", "SourceOptions", "SqlTable", "locate", "open_data"]
 
@@ -43,9 +42,7 @@ def open_data(
 
     A typed file may have the `target` in another case.
     """
-    if target is not None and is_lazy(data) and not (isinstance(data, str) and "://" in data):
-        data = spelt_as(source_of(data, reading), target)
-    with locate(data, source, reading, needed) as found:
+    with locate(with_target(data, reading, target), source, reading, needed) as found:
         yield found if isinstance(found, LargeTable) else read_table(found, reading, needed)
 
 

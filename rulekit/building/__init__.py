@@ -61,9 +61,8 @@ def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:
     """The model, and rows of its data to verify code on."""
     options, learn = dict(spec.options), fit_rules if spec.as_list else fit
     source, reading = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
-    with open_data(
-        spec.locate(spec.data), source, reading, pick_options(DataOptions, options).reads
-    ) as table:
+    shared = pick_options(DataOptions, options)
+    with open_data(spec.locate(spec.data), source, reading, shared.reads, shared.target) as table:
         model = learn(table, **options)
         if not (with_rows and model.inputs):
             return model, None

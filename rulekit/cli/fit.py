@@ -49,7 +49,8 @@ def command(
     if output:
         check_writable(output)
     where = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
-    with open_data(data, *where, pick_options(DataOptions, options).reads) as table:
+    shared = pick_options(DataOptions, options)
+    with open_data(data, *where, shared.reads, shared.target) as table:
         model, training = learn(table, options)
         if output:
             write_text(output, model_text(model, output))

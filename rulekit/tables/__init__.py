@@ -17,10 +17,11 @@ from rulekit.tables.codes import blanks, words_met
 from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars
 from rulekit.tables.options import ReadOptions
-from rulekit.tables.plans import Plan, describe, find_columns, plan_for_fit, plan_for_model
+from rulekit.tables.plans import Plan, describe, find_columns, plan_for_fit, plan_for_model, spelt_as
 from rulekit.tables.remembering import remember_reading
 from rulekit.tables.sources import open_source
 from rulekit.tables.survey import load
+from rulekit.threads import need_polars_threads
 
 __all__ = [
     "Data",
@@ -34,6 +35,7 @@ __all__ = [
     "scan_columns",
     "scan_table",
     "source_of",
+    "with_target",
 ]
 
 # A Polars frame or LazyFrame, a pandas frame, an Arrow table, a path, a glob, or "-" for standard input.
@@ -147,6 +149,12 @@ def source_of(data: Data, options: ReadOptions | None = None, features: Collecti
     return Source("the table", rows)
 
 
+def with_target(data: Data, options: ReadOptions, target: str | None) -> Data:
+    """The data, in which a typed file that has the target in another case has it as given."""
+    is_file = isinstance(data, os.PathLike | Source) or (isinstance(data, str) and "://" not in data)
+    return spelt_as(source_of(data, options), target) if is_file and target is not None else data
+
+
 def _is_lazy(data: Data) -> bool:
     return isinstance(data, str | os.PathLike | pl.LazyFrame | Source)
 
@@ -174,6 +182,7 @@ def _without_codes(
     """By value, so that the code -999 also covers -999.0 in a file."""
     if not (options and options.missing):
         return rows
+    need_polars_threads("Applying missing codes")
     schema = {name: dtype for name, dtype in rows.collect_schema().items() if names is None or name in names}
     reading = options.over(found or options.learned)
     # Tests on text name the model's own words, as exported code has them. Only further words are left to do.
