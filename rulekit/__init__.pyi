@@ -1,10 +1,14 @@
 from .backends import SqlTable as SqlTable
-from .building import build as build
-from .comparison import compare as compare
+from .base.errors import PluginError as PluginError
+from .base.errors import RulekitError as RulekitError
+from .base.errors import unknown as unknown
+from .base.hooks import hookimpl as hookimpl
+from .base.options import option as option
 from .compiler import CannotRun as CannotRun
 from .compiler import Dialect as Dialect
 from .compiler import Target as Target
 from .database import Database as Database
+from .database.pushdown import Pushdown as Pushdown
 from .engine.algorithm import Algorithm as Algorithm
 from .engine.algorithm import Pruner as Pruner
 from .engine.counting import Sample as Sample
@@ -19,13 +23,10 @@ from .engine.totals import Setup as Setup
 from .engine.totals import Splits as Splits
 from .engine.totals import Totals as Totals
 from .engine.totals import divide as divide
-from .errors import PluginError as PluginError
-from .errors import RulekitError as RulekitError
-from .errors import unknown as unknown
 from .evaluation import Evaluation as Evaluation
-from .explanation import explain as explain
-from .fitting import fit as fit
-from .hooks import hookimpl as hookimpl
+from .importing.sklearn import from_sklearn as from_sklearn
+from .learners.lists import fit_rules as fit_rules
+from .learners.trees.learning import fit as fit
 from .model.base import Model as Model
 from .model.columns import Column as Column
 from .model.conditions import Bound as Bound
@@ -42,11 +43,10 @@ from .model.splits import ThresholdSplit as ThresholdSplit
 from .model.storage import load as load
 from .model.tree import Node as Node
 from .model.tree import Tree as Tree
-from .options import option as option
-from .pushdown import Pushdown as Pushdown
-from .rulelists import fit_rules as fit_rules
 from .ruletext import parse_rules as parse_rules
-from .sklearn_import import from_sklearn as from_sklearn
 from .verification import Verification as Verification
+from .workflows.building import build as build
+from .workflows.comparison import compare as compare
+from .workflows.explanation import explain as explain
 
 __version__: str

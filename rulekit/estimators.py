@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.errors import RulekitError
-from rulekit.fit_options import DataOptions, TreeOptions
-from rulekit.fitting import fit
+from rulekit.backends.preparing.declared import with_declared_categories
+from rulekit.backends.preparing.options import DataOptions, TreeOptions
+from rulekit.base.errors import RulekitError
+from rulekit.base.options import option_fields
+from rulekit.learners.lists import fit_rules
+from rulekit.learners.lists.options import RuleOptions
+from rulekit.learners.trees.learning import fit
 from rulekit.model.absence import notice_emptied
 from rulekit.model.base import Model, Task
-from rulekit.options import option_fields
-from rulekit.preparing.declared import with_declared_categories
-from rulekit.rulelists import fit_rules
-from rulekit.rulelists.options import RuleOptions
 from rulekit.tables.frames import as_polars, frame_of, series_of
 
 try:

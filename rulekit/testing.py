@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 import polars as pl
 
+from rulekit.base.errors import PluginError, RulekitError, quietly
+from rulekit.base.options import pick_options
+from rulekit.base.registry import registry
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.criterion import Criterion, Score, Shape
-from rulekit.engine.judge import Judge
 from rulekit.engine.totals import Floats, Setup, Splits
-from rulekit.errors import PluginError, RulekitError, quietly
-from rulekit.fitting import fit
+from rulekit.learners.trees.learning import fit
 from rulekit.model.base import Task
-from rulekit.options import pick_options
-from rulekit.registry import registry
 from rulekit.tables import Data
 
 __all__ = ["check_criterion"]
@@ -78,9 +78,9 @@ def _check_fit(criterion: Criterion, table: Data, target: str, shape: Shape, opt
         raise RulekitError(f"Criterion {criterion.name!r} was never called. Give a table that can be split.")
     widest = max(batches, key=lambda batch: len(batch[1].stats))
     for part, splits in [widest, *batches[:: len(batches) // _BATCHES_KEPT + 1]]:
-        judge = Judge(criterion, splits.setup)
-        scores = judge.cut if part == "cut" else judge.score
-        judge.terms(splits)  # which a fit may never ask for
+        scorer = BoundCriterion(criterion, splits.setup)
+        scores = scorer.cut if part == "cut" else scorer.score
+        scorer.terms(splits)  # which a fit may never ask for
         _check_independence(criterion, scores, splits)
         if shape == "multiway" and not splits.ordered:
             _check_branches(criterion, scores, splits)
@@ -102,7 +102,7 @@ def _check_independence(criterion: Criterion, scores: Callable[[Splits], Floats]
             raise _fault(
                 criterion,
                 "scores a candidate differently alone than in a batch",
-                "Give each sum, mean or max an `axis` other than the last, and use no randomness or state",
+                "Give each sum, mean or max an `mapper` other than the last, and use no randomness or state",
             )
 
 
@@ -139,7 +139,7 @@ def _synthetic(criterion: Criterion, task: Task, target: str, options: dict[str,
         weight=_ROWS,
         options=pick_options(criterion.options, options),
     )
-    statistics = Judge.of(criterion, setup).statistics.values()
+    statistics = BoundCriterion.of(criterion, setup).statistics.values()
     names = {name for statistic in statistics for name in statistic.meta.root_names()} - set(frame.columns)
     return frame.with_columns(pl.Series(name, random.integers(2, size=_ROWS)) for name in sorted(names))
 

@@ -8,8 +8,8 @@ import attrs
 from rulekit.backends.large import LargeTable
 from rulekit.backends.sql import SqlTable
 from rulekit.backends.streaming import StreamedTable, is_large, is_lazy
-from rulekit.errors import RulekitError
-from rulekit.options import option
+from rulekit.base.errors import RulekitError
+from rulekit.base.options import option
 from rulekit.tables import Data, ReadOptions, Table, read_table, source_of, with_target
 
 __all__ = ["LargeTable", "SourceOptions", "SqlTable", "locate", "open_data"]

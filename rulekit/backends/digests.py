@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from rulekit.backends.large import LargeTable
-from rulekit.errors import absent_column
+from rulekit.base.errors import absent_column
 from rulekit.evaluation import totals
 from rulekit.model.base import Model
 from rulekit.model.columns import Column

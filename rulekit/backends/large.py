@@ -16,22 +16,22 @@ from rulekit.tables import Spellings, Table
 from rulekit.tables.plans import describe
 
 if TYPE_CHECKING:
-    from rulekit.backends.counting.placement import Counter
-    from rulekit.engine.axes import Axis
+    from rulekit.backends.counting.placement import RowCounter
+    from rulekit.backends.preparing.options import DataOptions
+    from rulekit.base.threads import Workers
+    from rulekit.engine.bin_mappers import BinMapper
+    from rulekit.engine.bound_criterion import BoundCriterion
     from rulekit.engine.folds import FoldScheme, Subset
-    from rulekit.engine.freezing import Freezer
-    from rulekit.engine.judge import Judge
+    from rulekit.engine.model_builder import ModelBuilder
     from rulekit.engine.totals import Floats
-    from rulekit.fit_options import DataOptions
     from rulekit.model.base import Model
-    from rulekit.threads import Workers
 
 _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
 _TICKS_A_DAY = {"Date": 1, "ms": 86_400_000, "us": 86_400_000_000}  # nanoseconds do not reach so far
 
 
 @attrs.frozen
-class Census:
+class RowCounts:
     n_rows: int
     n_answered: int  # that have a target
     n_usable: int  # that also weigh something
@@ -44,7 +44,7 @@ class HeldRows(Protocol):
     bin_share: float  # of the bins that a column would get in memory by default
 
     @property
-    def census(self) -> Census: ...
+    def row_counts(self) -> RowCounts: ...
 
     def sample(self, share: float) -> pl.DataFrame:
         """That share of the rows, at random."""
@@ -58,12 +58,12 @@ class HeldRows(Protocol):
         With `between`, only the numbers in that closed range.
         """
 
-    def binned(self, column: Column, sample: Floats, bins: int) -> Axis:
+    def binned(self, column: Column, sample: Floats, bins: int) -> BinMapper:
         """The axis of a column with too many values to keep, given a sorted sample of its numbers."""
 
     def counter(
-        self, freezer: Freezer, weight_scale: float, scheme: FoldScheme, workers: Workers
-    ) -> Counter: ...
+        self, builder: ModelBuilder, weight_scale: float, scheme: FoldScheme, workers: Workers
+    ) -> RowCounter: ...
 
 
 class LargeTable(abc.ABC):
@@ -118,7 +118,7 @@ class LargeTable(abc.ABC):
         """A few rows, at little cost."""
 
     @abc.abstractmethod
-    def check_statistic(self, name: str, judge: Judge, rows: pl.DataFrame) -> None:
+    def check_statistic(self, name: str, scorer: BoundCriterion, rows: pl.DataFrame) -> None:
         """Refuse a statistic that cannot be totalled here. `rows` are some of the table's."""
 
     @abc.abstractmethod

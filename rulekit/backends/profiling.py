@@ -11,28 +11,28 @@ import polars as pl
 
 from rulekit.backends.counting.frontier import LargeBackend
 from rulekit.backends.large import HeldRows, LargeTable, check_calendar
-from rulekit.engine.axes import LARGEST, Axes, Axis, ticks
+from rulekit.backends.preparing.amounts import statistic_columns
+from rulekit.backends.preparing.categories import has_categories
+from rulekit.backends.preparing.counts import MOST_CELLS, is_table_of_counts
+from rulekit.backends.preparing.dependence import SAMPLE_ROWS
+from rulekit.backends.preparing.features import IdentifierFilter, candidate_columns
+from rulekit.backends.preparing.identifiers import tally_of
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.prepared import PreparedTable
+from rulekit.backends.preparing.rows import check_rows, check_target
+from rulekit.backends.preparing.target import MAX_CLASSES, EncodedTarget, class_positions, read_target
+from rulekit.backends.preparing.training import usable_rows
+from rulekit.backends.preparing.weights import check_weights_column, scale_for
+from rulekit.base.errors import RulekitError, counted, progress, quietly
+from rulekit.base.options import pick_options
+from rulekit.base.threads import Workers
+from rulekit.engine.bin_mappers import LARGEST, BinMapper, BinMappers, ticks
 from rulekit.engine.binning import MAX_CODES, Resolution, distinct_labels
-from rulekit.engine.judge import Judge
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.totals import Floats, Setup
-from rulekit.errors import RulekitError, counted, progress, quietly
-from rulekit.fit_options import DataOptions
+from rulekit.learners.trees.config import TreeConfig
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
-from rulekit.options import pick_options
-from rulekit.preparing.amounts import statistic_columns
-from rulekit.preparing.categories import has_categories
-from rulekit.preparing.counts import MOST_CELLS, is_table_of_counts
-from rulekit.preparing.dependence import SAMPLE_ROWS
-from rulekit.preparing.features import Screen, candidate_columns
-from rulekit.preparing.identifiers import tally_of
-from rulekit.preparing.prepared import Prepared
-from rulekit.preparing.rows import check_rows, check_target
-from rulekit.preparing.target import MAX_CLASSES, Target, class_positions, read_target
-from rulekit.preparing.training import usable_rows
-from rulekit.preparing.weights import check_weights_column, scale_for
-from rulekit.recipe import Recipe
 from rulekit.tables import Table
-from rulekit.threads import Workers
 
 _ALL_BUT_UNIQUE = 0.95  # of a full sample: its column is then mostly distinct, or beyond MAX_CODES
 _MOST_RANKS = 1024
@@ -42,7 +42,7 @@ _PRUNED_LEAVES, _UNPRUNED_LEAVES = 1024, SAMPLE_ROWS
 
 
 @attrs.frozen(eq=False, kw_only=True)
-class LargeTraining(Prepared):
+class PreparedLarge(PreparedTable):
     table: LargeTable
     rows: HeldRows
     drawn: pl.DataFrame
@@ -51,7 +51,7 @@ class LargeTraining(Prepared):
 
     @property
     def n_rows(self) -> int:
-        return self.rows.census.n_usable
+        return self.rows.row_counts.n_usable
 
     @property
     def sample(self) -> pl.DataFrame:
@@ -60,28 +60,30 @@ class LargeTraining(Prepared):
     def slot_weights(self) -> Floats:
         return self.slots * self.weight_scale
 
-    def backend(self, judge: Judge) -> LargeBackend:
-        for name in judge.statistics:
-            statistic_columns(name, judge, self.sample.columns)
-            self.table.check_statistic(name, judge, self.sample)
-        counter = self.rows.counter(self.freezer(judge), self.weight_scale, self.scheme, self.workers)
-        reach = np.array([self._reach(self.axes[index]) for index in range(len(self.axes))])
-        return LargeBackend(counter, self.axes, reach, judge, self.n_rows, self.options.weights is not None)
+    def backend(self, scorer: BoundCriterion) -> LargeBackend:
+        for name in scorer.statistics:
+            statistic_columns(name, scorer, self.sample.columns)
+            self.table.check_statistic(name, scorer, self.sample)
+        counter = self.rows.counter(self.builder(scorer), self.weight_scale, self.scheme, self.workers)
+        reach = np.array([self._reach(self.mappers[index]) for index in range(len(self.mappers))])
+        return LargeBackend(
+            counter, self.mappers, reach, scorer, self.n_rows, self.options.weights is not None
+        )
 
     def default_leaves(self, pruned: bool) -> int | None:
         if self.n_rows <= SAMPLE_ROWS:
             return None
         return _PRUNED_LEAVES if pruned else _UNPRUNED_LEAVES
 
-    def _reach(self, axis: Axis) -> tuple[float, float]:
-        if axis.whole:
+    def _reach(self, mapper: BinMapper) -> tuple[float, float]:
+        if mapper.whole:
             return 0, 0
-        numbers = axis.numbers(_present(self.sample, axis.column.name))
+        numbers = mapper.numbers(_present(self.sample, mapper.column.name))
         finite = numbers[np.isfinite(numbers)]
         return (finite.min(), finite.max()) if len(finite) else (0, 0)
 
 
-def needed_columns(table: LargeTable, options: DataOptions, recipe: Recipe) -> list[str]:
+def needed_columns(table: LargeTable, options: DataOptions, config: TreeConfig) -> list[str]:
     """The columns that a fit may read, after every check that the schema allows."""
     check_target(options.target, table.schema)
     Column.of(options.target, table.schema[options.target])
@@ -97,17 +99,17 @@ def needed_columns(table: LargeTable, options: DataOptions, recipe: Recipe) -> l
         raise RulekitError(
             "The weights of a table that is not in memory must be one of its columns. Name it."
         )
-    with_statistics = any(criterion.statistics for criterion in recipe.criteria.values())
+    with_statistics = any(criterion.statistics for criterion in config.criteria.values())
     return [
         name for name, dtype in table.schema.items() if name in names or (with_statistics and kind_of(dtype))
     ]
 
 
-def loaded_if_counts(table: LargeTable, options: DataOptions, recipe: Recipe) -> Table | LargeTable:
+def loaded_if_counts(table: LargeTable, options: DataOptions, config: TreeConfig) -> Table | LargeTable:
     """Only in memory can folds share out a row's count, and a table of counts is small."""
     if options.weights is None:
         return table
-    names = needed_columns(table, options, recipe)
+    names = needed_columns(table, options, config)
     if table.count() > MOST_CELLS:
         return table
     loaded = table.as_table(table.draw(names, 1, options.seed))
@@ -122,39 +124,39 @@ def loaded_if_counts(table: LargeTable, options: DataOptions, recipe: Recipe) ->
 
 @contextmanager
 def prepare_large(
-    table: LargeTable, options: DataOptions, recipe: Recipe, given: Mapping[str, Any], workers: Workers
-) -> Iterator[LargeTraining]:
-    names = needed_columns(table, options, recipe)
-    _refuse_early(table, options, recipe, given)
+    table: LargeTable, options: DataOptions, config: TreeConfig, given: Mapping[str, Any], workers: Workers
+) -> Iterator[PreparedLarge]:
+    names = needed_columns(table, options, config)
+    _refuse_early(table, options, config, given)
     progress.info("Reading the table")
     with table.hold(names, options) as rows:
-        census = rows.census
-        check_rows(options.target, census.n_rows, census.n_answered, census.n_usable)
-        columns = candidate_columns(table.schema, options, recipe.reserved_columns(given))
+        row_counts = rows.row_counts
+        check_rows(options.target, row_counts.n_rows, row_counts.n_answered, row_counts.n_usable)
+        columns = candidate_columns(table.schema, options, config.reserved_columns(given))
         progress.info("Binning %s", counted(len(columns), "column"))
-        screen = Screen(
+        screen = IdentifierFilter(
             columns,
             options,
-            recipe.named_columns,
+            config.named_columns,
             table.spellings,
-            census.n_usable,
+            row_counts.n_usable,
             functools.partial(tally, rows),
         )
         profile = _Profile(rows, screen)
         target, slots = profile.target()
-        training = LargeTraining(
+        training = PreparedLarge(
             spellings=table.spellings,
             readings=table.readings,
             options=options,
             workers=workers,
             target=target,
-            axes=profile.axes(len(target.classes)),
+            mappers=profile.mappers(len(target.classes)),
             identifiers=screen.identifiers,
             table=table,
             rows=rows,
             drawn=profile.sample,
             slots=slots,
-            weight_scale=scale_for(census.weight / census.n_usable),
+            weight_scale=scale_for(row_counts.weight / row_counts.n_usable),
         )
         training.announce()
         yield training
@@ -166,9 +168,11 @@ def tally(rows: HeldRows, name: str, low: int, high: int) -> Floats:
     return tally_of(found["value"].cast(pl.Float64).to_numpy(), low, high, found["rows"].to_numpy())
 
 
-def _refuse_early(table: LargeTable, options: DataOptions, recipe: Recipe, given: Mapping[str, Any]) -> None:
+def _refuse_early(
+    table: LargeTable, options: DataOptions, config: TreeConfig, given: Mapping[str, Any]
+) -> None:
     """What could not be done here is refused before the table is read."""
-    pruner, chosen = recipe.pruner, recipe.options
+    pruner, chosen = config.pruner, config.options
     needs_rows = (
         pruner and pruner.row_option and getattr(pick_options(pruner.options, given), pruner.row_option)
     )
@@ -177,11 +181,11 @@ def _refuse_early(table: LargeTable, options: DataOptions, recipe: Recipe, given
             f"Pruner {pruner.name!r} needs the table in memory for {pruner.row_option}. "
             f"Set {pruner.row_option} to false, or load the table by setting stream to false."
         )
-    criteria = {id(criterion): criterion for criterion in recipe.criteria.values()}
+    criteria = {id(criterion): criterion for criterion in config.criteria.values()}
     criterion, *others = criteria.values()
     if others or not criterion.statistics:
         return
-    head, judge = table.head(), None
+    head, scorer = table.head(), None
     with suppress(RulekitError):  # the first rows are a poor guide to the target; the real check comes later
         series = _present(head, options.target).alias(options.target)
         classes = read_target(series, options.task, len(series)).classes if len(series) else ()
@@ -194,20 +198,20 @@ def _refuse_early(table: LargeTable, options: DataOptions, recipe: Recipe, given
             weight=head.height,
             options=pick_options(criterion.options, given),
         )
-        judge = Judge.of(criterion, setup)
-    for name in judge.statistics if judge else ():
-        assert judge
-        statistic_columns(name, judge, table.schema)
-        table.check_statistic(name, judge, head)
+        scorer = BoundCriterion.of(criterion, setup)
+    for name in scorer.statistics if scorer else ():
+        assert scorer
+        statistic_columns(name, scorer, table.schema)
+        table.check_statistic(name, scorer, head)
 
 
 class _Profile:
     """The sample settles what it can, and the table is asked the rest."""
 
-    def __init__(self, rows: HeldRows, screen: Screen) -> None:
+    def __init__(self, rows: HeldRows, screen: IdentifierFilter) -> None:
         options, columns, self._screen = screen.options, screen.columns, screen
         self._rows, self._options, self._columns = rows, options, columns
-        self._n_rows = rows.census.n_usable
+        self._n_rows = rows.row_counts.n_usable
         self.sample = rows.sample(min(SAMPLE_ROWS / self._n_rows, 1))
         self._complete = self._n_rows <= SAMPLE_ROWS
         names = [column.name for column in columns if column.ordered and column.kind != "float"]
@@ -215,7 +219,7 @@ class _Profile:
             names.append(options.target)
         self._extremes = self.sample if self._complete or not names else rows.extremes(names)
 
-    def target(self) -> tuple[Target, Floats]:
+    def target(self) -> tuple[EncodedTarget, Floats]:
         name, task = self._options.target, self._options.task
         seen = self.sample.get_column(name)
         parts, found = [seen, self._extremes.get_column(name, default=seen)], None
@@ -223,17 +227,17 @@ class _Profile:
             found = self._rows.distinct(name, MAX_CLASSES + 1)
             parts.append(found.get_column("value").alias(name))
         target = read_target(pl.concat(parts), task, self._n_rows)
-        slots = np.array([self._rows.census.weight])
+        slots = np.array([self._rows.row_counts.weight])
         if found is not None and target.classes:
             positions = class_positions(found["value"].sort(), found["value"])
             slots = np.bincount(positions, found["weight"].to_numpy()).astype(float)
         return attrs.evolve(target, values=target.values[: len(seen)]), slots
 
-    def axes(self, n_classes: int) -> Axes:
+    def mappers(self, n_classes: int) -> BinMappers:
         max_bins = self._options.max_bins
         resolution = Resolution.suiting(self._n_rows, len(self._columns), n_classes, max_bins)
         resolution = attrs.evolve(resolution, bins=max_bins or int(resolution.bins * self._rows.bin_share))
-        axes = [
+        mappers = [
             self._categories(column)
             if has_categories(column, self._options)
             else self._ordered(column, resolution)
@@ -241,12 +245,14 @@ class _Profile:
             if self._screen.admits_numbers(column, anonymous(self.sample.get_column(column.name)))
         ]
         self._screen.report()
-        return Axes([axis.with_missing(self._missing_share(axis.column.name)) for axis in axes if axis])
+        return BinMappers(
+            [mapper.with_missing(self._missing_share(mapper.column.name)) for mapper in mappers if mapper]
+        )
 
     def _missing_share(self, name: str) -> float:
         return 1 - len(_present(self.sample, name)) / max(self.sample.height, 1)
 
-    def _categories(self, column: Column) -> Axis | None:
+    def _categories(self, column: Column) -> BinMapper | None:
         seen = _present(self.sample, column.name)
         hopeless = (
             column.kind == "text"
@@ -254,29 +260,29 @@ class _Profile:
             and seen.n_unique() > _ALL_BUT_UNIQUE * SAMPLE_ROWS
         )
         if self._complete or hopeless:
-            return self._screen.category_axis(column, distinct_labels(seen), len(seen))
+            return self._screen.category_mapper(column, distinct_labels(seen), len(seen))
         found = self._rows.distinct(column.name, MAX_CODES + 1)
-        return self._screen.category_axis(column, distinct_labels(found["value"]), int(found["rows"].sum()))
+        return self._screen.category_mapper(column, distinct_labels(found["value"]), int(found["rows"].sum()))
 
-    def _ordered(self, column: Column, resolution: Resolution) -> Axis:
-        axis, seen = Axis(column), _present(self.sample, column.name)
+    def _ordered(self, column: Column, resolution: Resolution) -> BinMapper:
+        mapper, seen = BinMapper(column), _present(self.sample, column.name)
         if column.kind != "float":
             ends = _present(self._extremes, column.name)
             if ends.is_empty():
-                return axis
+                return mapper
             check_calendar(column.name, ends)
-            least, greatest = axis.numbers(ends).min(), axis.numbers(ends).max()
+            least, greatest = mapper.numbers(ends).min(), mapper.numbers(ends).max()
             if max(-least, greatest) >= _EXACT_TICKS.get(column.kind, EXACT_IN_A_FLOAT):
                 return self._ranked(column, seen, ends, resolution)
             if greatest - least < min(resolution.whole, _MOST_RANKS):
-                return attrs.evolve(axis, edges=np.arange(least, greatest + 1))
+                return attrs.evolve(mapper, edges=np.arange(least, greatest + 1))
         values, whole = self._values(column.name, seen, resolution.whole)
-        numbers = np.sort(axis.numbers(values).clip(-LARGEST, LARGEST))
+        numbers = np.sort(mapper.numbers(values).clip(-LARGEST, LARGEST))
         if whole:
-            return attrs.evolve(axis, edges=np.unique(numbers))
+            return attrs.evolve(mapper, edges=np.unique(numbers))
         return self._rows.binned(column, numbers, resolution.bins)
 
-    def _ranked(self, column: Column, seen: pl.Series, ends: pl.Series, resolution: Resolution) -> Axis:
+    def _ranked(self, column: Column, seen: pl.Series, ends: pl.Series, resolution: Resolution) -> BinMapper:
         """Numbers that a float cannot hold are cut only at values of their own: all of them, or quantiles."""
         values, whole = self._values(column.name, seen, min(resolution.whole, _MOST_RANKS))
         ranked = ticks(values).sort()
@@ -284,7 +290,7 @@ class _Profile:
             ranked = ranked.gather_every(len(ranked) // resolution.bins + 1)
             ranked = pl.concat([ranked, ticks(ends).sort().tail(1)])
         ranked = ranked.unique().sort()
-        return Axis(column, np.arange(len(ranked), dtype=float), ranked=ranked)
+        return BinMapper(column, np.arange(len(ranked), dtype=float), ranked=ranked)
 
     def _values(self, name: str, seen: pl.Series, limit: int) -> tuple[pl.Series, bool]:
         """All the distinct values of a column or, if there are too many, a sample; and which of the two."""

@@ -10,10 +10,10 @@ import traceback
 import click
 
 import rulekit
-from rulekit.atomic import lack_of_room
+from rulekit.base.atomic import lack_of_room
+from rulekit.base.errors import PluginError, RulekitError
+from rulekit.base.signals import unwinding_on_termination
 from rulekit.cli.messages import show_messages
-from rulekit.errors import PluginError, RulekitError
-from rulekit.signals import unwinding_on_termination
 
 # Summaries stand here so that `rulekit --help` imports no command.
 _COMMANDS = {

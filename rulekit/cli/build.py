@@ -2,7 +2,7 @@
 
 import click
 
-from rulekit.building import build
+from rulekit.workflows.building import build
 
 
 @click.command("build")

@@ -5,12 +5,12 @@ from typing import Any
 import click
 import polars as pl
 
+from rulekit.backends.preparing.options import DataOptions, TreeOptions
 from rulekit.cli.flags import flags_for, given, plugin_flag, set_flag
-from rulekit.comparison import CompareOptions, compare
-from rulekit.fit_options import DataOptions, TreeOptions
-from rulekit.layout import table_text
-from rulekit.rulelists.options import RuleOptions
+from rulekit.learners.lists.options import RuleOptions
+from rulekit.ruletext.layout import table_text
 from rulekit.tables import ReadOptions
+from rulekit.workflows.comparison import CompareOptions, compare
 
 
 @click.command("compare")

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from rulekit.atomic import check_writable, write_text
+from rulekit.base.atomic import check_writable, write_text
+from rulekit.base.options import share_options
 from rulekit.cli.flags import flags_for, given, refuse_overwrite
 from rulekit.evaluation import Evaluation, IntervalOptions, with_totals
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.totals import CountOptions, count_rows
-from rulekit.options import share_options
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions
 

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from rulekit.backends import SourceOptions
+from rulekit.backends.preparing.options import DataOptions, TreeOptions
 from rulekit.cli.flags import flags_for, given, plugin_flag, set_flag
-from rulekit.explanation import ExplainOptions, explain
-from rulekit.fit_options import DataOptions, TreeOptions
 from rulekit.tables import ReadOptions
+from rulekit.workflows.explanation import ExplainOptions, explain
 
 
 @click.command("explain")

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from rulekit.atomic import write_text
+from rulekit.base.atomic import write_text
+from rulekit.base.errors import RulekitError
+from rulekit.base.registry import registry
 from rulekit.cli.flags import Command, flags_for, given, plugin_flag, refuse_overwrite, set_flag
-from rulekit.errors import RulekitError
-from rulekit.registry import registry
 from rulekit.ruletext import open_model
 
 

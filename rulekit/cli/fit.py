@@ -4,18 +4,18 @@ from typing import Any
 
 import click
 
-from rulekit.atomic import check_writable, write_text
 from rulekit.backends import SourceOptions, open_data
+from rulekit.backends.preparing.options import DataOptions, TreeOptions
+from rulekit.base.atomic import check_writable, write_text
+from rulekit.base.errors import log
+from rulekit.base.options import option_fields, pick_options
 from rulekit.cli.flags import flags_for, given, plugin_flag, refuse_overwrite, set_flag
-from rulekit.errors import log
-from rulekit.fit_options import DataOptions, TreeOptions
-from rulekit.fitting import learn_tree
-from rulekit.options import option_fields, pick_options
-from rulekit.rulelists import learn_rules
-from rulekit.rulelists.options import RuleOptions
+from rulekit.learners.lists import learn_rules
+from rulekit.learners.lists.options import RuleOptions
+from rulekit.learners.trees.learning import learn_tree
 from rulekit.ruletext import model_text
-from rulekit.scoring import Validation, held_out_summary, holdout_summary
 from rulekit.tables import ReadOptions
+from rulekit.workflows.scoring import Validation, held_out_summary, holdout_summary
 
 _RULES_PRINTED = 200  # with a file to hold the model, more would only flood the terminal
 

@@ -12,9 +12,9 @@ import attrs
 import click
 from click.core import ParameterSource
 
-from rulekit.atomic import is_input
-from rulekit.errors import RulekitError
-from rulekit.options import option_fields
+from rulekit.base.atomic import is_input
+from rulekit.base.errors import RulekitError
+from rulekit.base.options import option_fields
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rulekit.errors import log, progress
+from rulekit.base.errors import log, progress
 
 _SECONDS_BETWEEN_PROGRESS = 2.0
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import attrs
 import click
 
+from rulekit.base.options import NoOptions, option_fields
+from rulekit.base.registry import KINDS, Entry, registry
 from rulekit.cli.flags import plugin_flag
-from rulekit.options import NoOptions, option_fields
-from rulekit.registry import KINDS, Entry, registry
 
 Row = tuple[str, str]
 

@@ -9,11 +9,11 @@ import attrs
 import click
 import polars as pl
 
+from rulekit.base.errors import RulekitError, counted, log, progress, quietly, unknown
+from rulekit.base.options import option, share_options
 from rulekit.cli.flags import flags_for, given, refuse_overwrite
-from rulekit.errors import RulekitError, counted, log, progress, quietly, unknown
 from rulekit.model.absence import is_empty, report_emptied
 from rulekit.model.base import Model
-from rulekit.options import option, share_options
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions, reading, scan_columns, source_of
 from rulekit.tables.copying import changes_values, copied

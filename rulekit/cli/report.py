@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from rulekit.atomic import check_writable, write_text
+from rulekit.base.atomic import check_writable, write_text
+from rulekit.base.errors import log
 from rulekit.cli.flags import flags_for, given, plugin_flag, refuse_overwrite
-from rulekit.errors import log
 from rulekit.evaluation.totals import CountOptions
 from rulekit.report import ReportOptions
 from rulekit.ruletext import open_model

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from rulekit.base.errors import RulekitError
 from rulekit.compiler.literals import digits_needed, in_utc, is_padded, kind_of_column, kind_of_value
 from rulekit.compiler.lowering import Test
 from rulekit.compiler.sql_literals import double, quoted
-from rulekit.errors import RulekitError
 from rulekit.model.columns import Column, Value
 
 if TYPE_CHECKING:
     from rulekit.database import Database
-    from rulekit.pushdown import Pushdown
+    from rulekit.database.pushdown import Pushdown
 
 # A pattern in which {} stands for the value as plain text (a time is in UTC), or a function of the value.
 Spelling = str | Callable[[Any], str]

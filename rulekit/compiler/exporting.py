@@ -9,17 +9,17 @@ from typing import Any
 import attrs
 import polars as pl
 
-from rulekit.atomic import StrPath
+from rulekit.base.atomic import StrPath
+from rulekit.base.errors import PluginError, RulekitError
+from rulekit.base.options import build_options, option, option_fields
+from rulekit.base.registry import Registry, registry
 from rulekit.compiler.dialect import Dialect
 from rulekit.compiler.literals import variables
 from rulekit.compiler.lowering import Test, lower
 from rulekit.compiler.outputs import CodeOptions, renamed
 from rulekit.compiler.rendering import render_own
 from rulekit.compiler.target import Target
-from rulekit.errors import PluginError, RulekitError
 from rulekit.model.base import Model
-from rulekit.options import build_options, option, option_fields
-from rulekit.registry import Registry, registry
 
 
 @attrs.frozen

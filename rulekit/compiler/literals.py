@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 from rulekit.model.columns import Column, Value
 
 SAFE_INTEGER = 2**53 - 1

@@ -6,10 +6,10 @@ from typing import Literal
 
 import attrs
 
-from rulekit.errors import RulekitError, listed, unknown
+from rulekit.base.errors import RulekitError, listed, unknown
+from rulekit.base.options import option
 from rulekit.model.base import Model, class_name
 from rulekit.model.columns import Column, Value
-from rulekit.options import option
 
 Output = Literal["label", "probability", "rule_id"]
 

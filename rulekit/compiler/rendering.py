@@ -9,8 +9,8 @@ from typing import Any
 
 import jinja2
 
+from rulekit.base.errors import RulekitError
 from rulekit.compiler import literals
-from rulekit.errors import RulekitError
 from rulekit.ruletext import describe, describe_all
 
 # A space at which a line may be broken. No literal or name holds this character as itself.

@@ -6,10 +6,10 @@ from typing import Any
 import attrs
 import polars as pl
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
+from rulekit.base.options import NoOptions
 from rulekit.model.base import Model
 from rulekit.model.columns import Value
-from rulekit.options import NoOptions
 
 
 class CannotRun(RulekitError):

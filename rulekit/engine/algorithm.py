@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from rulekit.base.options import NoOptions
 from rulekit.engine.criterion import TASKS, Criterion, Shape, as_tasks, summary_of
 from rulekit.model.base import Task
-from rulekit.options import NoOptions
 
 if TYPE_CHECKING:
     from rulekit.engine.draft import DraftNode

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.engine.axes import LARGEST, Axis, ticks
+from rulekit.base.threads import need_polars_threads
+from rulekit.engine.bin_mappers import LARGEST, BinMapper, ticks
 from rulekit.engine.row_kernels import find_bins, number_hashes
 from rulekit.engine.totals import Floats, read_only
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, kind_of
-from rulekit.threads import need_polars_threads
 
 Codes = NDArray[np.uint16]
 
@@ -109,20 +109,20 @@ def code_categories(labels: pl.Series, series: pl.Series, codes: Codes) -> None:
 
 def bin_numbers(
     column: Column, series: pl.Series, resolution: Resolution, sample: NDArray[np.int64], codes: Codes
-) -> Axis:
+) -> BinMapper:
     """Fill `codes` for an ordered column, and return its axis."""
-    axis = Axis(column)
-    numbers = axis.numbers(series)
+    mapper = BinMapper(column)
+    numbers = mapper.numbers(series)
     least, greatest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if column.kind != "float" and max(-least, greatest) >= EXACT_IN_A_FLOAT:
         need_polars_threads(f"Ranking the very large numbers of {column.name!r}")
-        axis = Axis(column, ranked=ticks(series).drop_nulls().unique().sort())
-        numbers = axis.numbers(series)
+        mapper = BinMapper(column, ranked=ticks(series).drop_nulls().unique().sort())
+        numbers = mapper.numbers(series)
         least, greatest = 0, np.fmax.reduce(numbers)
     if least < -LARGEST or greatest > LARGEST:  # no finite threshold parts an infinity from the largest float
         numbers = numbers.clip(-LARGEST, LARGEST)
     if column.kind != "float" and greatest - least < min(resolution.whole, len(numbers) // 8):
-        return Axis(column, _code_narrow_integers(numbers, least, codes), ranked=axis.ranked)
+        return BinMapper(column, _code_narrow_integers(numbers, least, codes), ranked=mapper.ranked)
     every = len(numbers) <= max(resolution.whole, len(sample))
     seen = _sorted(numbers if every else numbers[sample])
     edges = _distinct(seen)
@@ -132,7 +132,7 @@ def bin_numbers(
     if not whole:
         edges = bin_edges(seen if len(seen) > resolution.bins else edges, least, greatest, resolution.bins)
     code_numbers(edges, numbers, codes)
-    return Axis(column, edges, whole, ranked=axis.ranked)
+    return BinMapper(column, edges, whole, ranked=mapper.ranked)
 
 
 def code_numbers(edges: Floats, numbers: Floats, codes: Codes) -> None:

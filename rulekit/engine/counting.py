@@ -35,7 +35,7 @@ class Sample:
 
 
 @attrs.frozen(eq=False)
-class Cells:
+class Histograms:
     """Totals by code. Segment i is one column of one node, and owns cells `starts[i]` to `starts[i + 1]`.
 
     Only occupied codes are listed, in order, so a missing cell comes first. No segment is empty.
@@ -62,36 +62,36 @@ class Cells:
         return found
 
     @classmethod
-    def join(cls, parts: Sequence["Cells"]) -> "Cells":
+    def join(cls, parts: Sequence["Histograms"]) -> "Histograms":
         if len(parts) == 1:
             return parts[0]
         fields = zip(*((p.nodes, p.columns, p.sizes, p.codes, p.stats) for p in parts), strict=True)
         nodes, columns, sizes, codes, stats = map(np.concatenate, fields)
         return cls(nodes, columns, starts_of(sizes), codes, stats)
 
-    def take(self, segments: Ints) -> "Cells":
+    def take(self, segments: Ints) -> "Histograms":
         sizes = self.sizes[segments]
-        cells = ranges(self.starts[segments], sizes)
-        return Cells(
+        histograms = ranges(self.starts[segments], sizes)
+        return Histograms(
             self.nodes[segments],
             self.columns[segments],
             starts_of(sizes),
-            self.codes[cells],
-            self.stats[cells],
+            self.codes[histograms],
+            self.stats[histograms],
         )
 
 
 class Frontier(Protocol):
     """The rows of the nodes that are still growing, numbered from 0."""
 
-    def survey(self) -> Sequence[Callable[[], Cells]]:
+    def build_histograms(self) -> Sequence[Callable[[], Histograms]]:
         """Every column of every node, in pieces that any thread may fetch. No piece mixes ordered columns
         with categories."""
 
-    def count(self, nodes: Ints, columns: Ints) -> Cells:
+    def count(self, nodes: Ints, columns: Ints) -> Histograms:
         """One segment for each pair."""
 
-    def zoom(self, nodes: Ints, columns: Ints, first: Ints, last: Ints) -> Cells | None:
+    def refine(self, nodes: Ints, columns: Ints, first: Ints, last: Ints) -> Histograms | None:
         """For each pair, the rows with codes `first` to `last`, with their raw numbers in place of codes.
 
         None leaves the cuts on the edges of bins.

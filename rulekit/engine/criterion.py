@@ -8,10 +8,10 @@ import attrs
 import polars as pl
 from numpy.typing import NDArray
 
+from rulekit.base.errors import RulekitError, listed
+from rulekit.base.options import NoOptions
 from rulekit.engine.totals import Floats, Setup, Splits, Totals
-from rulekit.errors import RulekitError, listed
 from rulekit.model.base import Task
-from rulekit.options import NoOptions
 
 Score = Callable[[Splits], NDArray[Any]]
 Shape = Literal["binary", "multiway"]  # of splits on categories; numbers always split in two

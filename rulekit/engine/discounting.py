@@ -5,32 +5,32 @@ Pruning can remove such a split, but cannot put the column that it beat in its p
 
 import numpy as np
 
-from rulekit.engine.counting import Cells
-from rulekit.engine.judge import Judge
+from rulekit.engine.bound_criterion import BoundCriterion
+from rulekit.engine.counting import Histograms
 from rulekit.engine.totals import Floats, Splits, divide
 
 FREE_CATEGORIES = 8  # choosing among this many flatters a column about as much as choosing a threshold does
 
 
-def real_shares(cells: Cells, judge: Judge) -> Floats:
+def real_shares(histograms: Histograms, scorer: BoundCriterion) -> Floats:
     """For each segment, the share of the variation between its categories that chance does not explain."""
 
     def summed(values: Floats) -> Floats:
-        sums: Floats = np.add.reduceat(values, cells.starts[:-1])
+        sums: Floats = np.add.reduceat(values, histograms.starts[:-1])
         return sums
 
     def variation(stats: Floats) -> Floats:
-        totals = judge.totals(stats)
-        if not judge.setup.classes:
+        totals = scorer.totals(stats)
+        if not scorer.setup.classes:
             return totals.squared_errors
         found: Floats = totals.support - divide(np.square(stats).sum(axis=1), totals.support)
         return found
 
-    nodes = summed(cells.stats)
+    nodes = summed(histograms.stats)
     total = variation(nodes)
-    between = (total - summed(variation(cells.stats))).clip(0)
+    between = (total - summed(variation(histograms.stats))).clip(0)
     # By chance alone, each category explains one row's share of the variation.
-    by_chance = (cells.sizes - FREE_CATEGORIES).clip(0) * total / judge.totals(nodes).support
+    by_chance = (histograms.sizes - FREE_CATEGORIES).clip(0) * total / scorer.totals(nodes).support
     return 1 - divide(by_chance.clip(0, between), between)
 
 

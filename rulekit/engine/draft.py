@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from rulekit.base.errors import RulekitError
 from rulekit.engine.totals import Floats, Ints, Mask
-from rulekit.errors import RulekitError
 
 MAX_RULES = 1_000_000  # a model takes over a kilobyte of memory for each
 

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.engine.axes import ticks
+from rulekit.base.errors import RulekitError
+from rulekit.engine.bin_mappers import ticks
 from rulekit.engine.counting import Sample
 from rulekit.engine.totals import Floats, Ints, Mask
-from rulekit.errors import RulekitError
 from rulekit.model.columns import anonymous
 
 Hashes = NDArray[np.uint64]

@@ -9,7 +9,7 @@ from rulekit.engine.counting import Backend, RowAccess, Sample
 from rulekit.engine.criterion import Criterion
 from rulekit.engine.draft import Draft, starts_of
 from rulekit.engine.folds import Fold, FoldScheme
-from rulekit.engine.plan import Plan
+from rulekit.engine.params import GrowthParams
 from rulekit.engine.thresholds import with_thresholds
 from rulekit.engine.totals import Floats, Totals
 
@@ -22,7 +22,7 @@ class Growth:
     """
 
     backend: Backend
-    plan: Plan
+    params: GrowthParams
     scheme: Callable[[], FoldScheme] = FoldScheme  # put off, since an unpruned tree needs none
 
     @property
@@ -36,34 +36,34 @@ class Growth:
 
     @property
     def predicts_class(self) -> bool:
-        return self.plan.judge.predicts_class
+        return self.params.scorer.predicts_class
 
     @property
     def monotone(self) -> bool:
         """Whether predictions are constrained, so that a pruner may not change the statistics of a node."""
-        return self.plan.directions is not None
+        return self.params.directions is not None
 
     @property
     def constrained(self) -> bool:
         """Whether a pruner may only turn nodes into leaves. Moving rows could break a constraint."""
-        return self.monotone or self.plan.root_column is not None
+        return self.monotone or self.params.root_column is not None
 
     @property
     def mistake_cost(self) -> float:
         """What a typical wrong class adds to the loss; 0 where the loss is anything but a count of those."""
-        judge = self.plan.judge
-        plain = judge.setup.classes and not judge.criterion.loss and judge.costs is None
-        weights = judge.setup.class_weights
-        return judge.setup.weight / self.n_rows * (1 if weights is None else weights.min()) if plain else 0
+        scorer = self.params.scorer
+        plain = scorer.setup.classes and not scorer.criterion.loss and scorer.costs is None
+        weights = scorer.setup.class_weights
+        return scorer.setup.weight / self.n_rows * (1 if weights is None else weights.min()) if plain else 0
 
     @property
     def criterion(self) -> Criterion:
-        return self.plan.judge.criterion
+        return self.params.scorer.criterion
 
     @property
     def small_branches(self) -> bool:
         """Whether every category gets a branch of its own, however few rows it has."""
-        return self.plan.shape == "multiway" and self.plan.small_branches
+        return self.params.shape == "multiway" and self.params.small_branches
 
     def folds(self, count: int) -> list[Fold]:
         """Samples to train and to test on, which respect groups and time. With 1, a fifth is held out."""
@@ -74,14 +74,14 @@ class Growth:
 
         A node whose loss is at most a positive `least_loss` is not split.
         """
-        from rulekit.engine.growing import grow  # which imports Numba
+        from rulekit.engine.grower import grow  # which imports Numba
 
-        return grow(self.backend, samples, attrs.evolve(self.plan, least_loss=least_loss))
+        return grow(self.backend, samples, attrs.evolve(self.params, least_loss=least_loss))
 
     def tally(self, draft: Draft, sample: Sample) -> Floats:
         """Send a sample down a tree: the statistics at every node, of shape (part, node, statistic)."""
         cuts = draft.cuts
-        stats = self.backend.tally(Draft(draft.stats, with_thresholds(cuts, self.plan.axes)), sample)
+        stats = self.backend.tally(Draft(draft.stats, with_thresholds(cuts, self.params.mappers)), sample)
         levels = draft.levels()
         for level, below in zip(levels[-2::-1], levels[:0:-1], strict=True):
             inner = level.start + np.flatnonzero(cuts.n_branches[level])
@@ -89,12 +89,12 @@ class Growth:
         return stats
 
     def totals(self, stats: Floats) -> Totals:
-        return self.plan.judge.totals(stats)
+        return self.params.scorer.totals(stats)
 
     def predict(self, stats: Floats) -> Floats:
         """What each node would predict as a leaf: the position of a class, or a number."""
-        return self.plan.judge.predict(self.totals(stats))
+        return self.params.scorer.predict(self.totals(stats))
 
     def loss(self, fitted: Floats, met: Floats | None = None) -> Floats:
         """What each node would lose as a leaf: on its own rows, or on those in `met`."""
-        return self.plan.judge.loss(self.totals(fitted), self.totals(fitted if met is None else met))
+        return self.params.scorer.loss(self.totals(fitted), self.totals(fitted if met is None else met))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.draft import Cuts, starts_of
-from rulekit.engine.judge import Judge
 from rulekit.engine.totals import Floats, Ints, Mask, Splits, Totals
 
 
@@ -11,9 +11,9 @@ def unbounded(n_nodes: int) -> Floats:
     return np.tile([-np.inf, np.inf], (n_nodes, 1))
 
 
-def violations(splits: Splits, judge: Judge, directions: Ints, bounds: Floats) -> Mask:
+def violations(splits: Splits, scorer: BoundCriterion, directions: Ints, bounds: Floats) -> Mask:
     """Which candidates break their column's direction or their node's bounds, of shape (candidate, 2)."""
-    levels = np.array([judge.level(Totals(branch, judge.setup)) for branch in splits.stats])
+    levels = np.array([scorer.level(Totals(branch, scorer.setup)) for branch in splits.stats])
     outside = (splits.support > 0) & ((levels < bounds[:, 0]) | (levels > bounds[:, 1]))
     broken: Mask = outside.any(axis=0) | (directions[splits.features] * (levels[1] - levels[0]) < 0)
     return broken

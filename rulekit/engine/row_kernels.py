@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from rulekit.engine.jit import kernel
+from rulekit.base.jit import kernel
 
 Array = NDArray[Any]
 

@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 from rulekit.engine import candidates, monotone
+from rulekit.engine.bound_criterion import TIE
 from rulekit.engine.candidates import Batch
-from rulekit.engine.cell_kernels import pick_best
-from rulekit.engine.counting import Cells
-from rulekit.engine.judge import TIE
-from rulekit.engine.plan import Plan
+from rulekit.engine.counting import Histograms
+from rulekit.engine.histogram_kernels import pick_best
+from rulekit.engine.params import GrowthParams
 from rulekit.engine.totals import Floats, Ints, Splits
 
 
@@ -40,36 +40,36 @@ class Winners:
         return self.batch.divide(self.which, self.candidates)
 
 
-def search(cells: Cells, level: Level, plan: Plan) -> Iterator[Winners]:
-    """Later winners replace earlier ones. The columns of `cells` are all ordered, or all categories."""
-    judge, ordered = plan.judge, bool(plan.axes.ordered[cells.columns[0]])
+def search(histograms: Histograms, level: Level, params: GrowthParams) -> Iterator[Winners]:
+    """Later winners replace earlier ones. The columns of `histograms` are all ordered, or all categories."""
+    scorer, ordered = params.scorer, bool(params.mappers.ordered[histograms.columns[0]])
     if ordered:
-        batches = candidates.thresholds(cells, judge)
-    elif plan.shape == "binary":
-        batches = candidates.subsets(cells, judge)
+        batches = candidates.thresholds(histograms, scorer)
+    elif params.shape == "binary":
+        batches = candidates.subsets(histograms, scorer)
     else:
-        batches = candidates.multiway(cells, judge, plan.small_branches)
-    to_beat = np.full(len(cells.nodes), -np.inf)
+        batches = candidates.multiway(histograms, scorer, params.small_branches)
+    to_beat = np.full(len(histograms.nodes), -np.inf)
     for batch in batches:
         if not batch.offsets[-1]:
             continue
-        nodes, columns = cells.nodes[batch.segments], cells.columns[batch.segments]
+        nodes, columns = histograms.nodes[batch.segments], histograms.columns[batch.segments]
         sizes, floors = batch.offsets[1:] - batch.offsets[:-1], level.tie_floors[nodes]
         splits = Splits(
-            batch.stats, judge.setup, functools.partial(columns.repeat, sizes), level.depth, ordered
+            batch.stats, scorer.setup, functools.partial(columns.repeat, sizes), level.depth, ordered
         )
-        scores = judge.cut(splits)
-        if plan.directions is not None:
-            broken = monotone.violations(splits, judge, plan.directions, level.bounds[nodes.repeat(sizes)])
+        scores = scorer.cut(splits)
+        if params.directions is not None:
+            broken = monotone.violations(splits, scorer, params.directions, level.bounds[nodes.repeat(sizes)])
             scores = np.where(broken, -np.inf, scores)
         best, allowed = np.empty((2, len(nodes)), np.int64)
         if not pick_best(scores, batch.offsets, floors, TIE, best, allowed):
-            judge.vetted(scores, "cut" if judge.criterion.cut else "score")
+            scorer.vetted(scores, "cut" if scorer.criterion.cut else "score")
         which = np.flatnonzero((best >= 0) & (scores[best] > to_beat[batch.segments]))
         if len(which):
             segments, best = batch.segments[which], best[which]
             merits = scores[best]
             to_beat[segments] = merits + TIE * abs(merits) + floors[which]
             won = np.ascontiguousarray(batch.stats[:, :, best])
-            chosen = Splits(won, judge.setup, columns[which], level.depth, ordered, allowed[which])
+            chosen = Splits(won, scorer.setup, columns[which], level.depth, ordered, allowed[which])
             yield Winners(segments, chosen, merits, batch, which, best)

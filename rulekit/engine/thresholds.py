@@ -7,7 +7,7 @@ that float is 4.9 again once it is written as text or as a decimal.
 import attrs
 import numpy as np
 
-from rulekit.engine.axes import Axes, Axis
+from rulekit.engine.bin_mappers import BinMapper, BinMappers
 from rulekit.engine.draft import Cuts
 from rulekit.engine.totals import Floats, Ints
 
@@ -18,26 +18,26 @@ _EDGES_READ = 64  # enough of a column's values to tell how many decimal places 
 _MOST_PLACES = 14  # finer decimals are beyond what some targets compare exactly
 
 
-def thresholds(axes: Axes, columns: Ints, low: Floats, high: Floats) -> Floats:
+def thresholds(mappers: BinMappers, columns: Ints, low: Floats, high: Floats) -> Floats:
     """The plainest number in each gap [low, high). Entries that are no gap keep `low`."""
     chosen, gaps = low.copy(), np.flatnonzero(np.isfinite(low))
-    kinds = [axes[i].column.kind if axes[i].ranked is None else "rank" for i in columns[gaps].tolist()]
+    kinds = [mappers[i].column.kind if mappers[i].ranked is None else "rank" for i in columns[gaps].tolist()]
     for kind in set(kinds) - {"rank"}:
         own = gaps[np.array(kinds) == kind]
         if kind in ("date", "datetime"):
             chosen[own] = _round_time(low[own], high[own], _ROUND_TIMES if kind == "datetime" else (1,))
         else:
             chosen[own] = shortest(low[own], high[own], whole=kind != "float")
-            chosen[own] = at_any_width(axes, columns[own], chosen[own], low[own], high[own])
+            chosen[own] = at_any_width(mappers, columns[own], chosen[own], low[own], high[own])
     return chosen
 
 
-def at_any_width(axes: Axes, columns: Ints, numbers: Floats, low: Floats, high: Floats) -> Floats:
+def at_any_width(mappers: BinMappers, columns: Ints, numbers: Floats, low: Floats, high: Floats) -> Floats:
     """Thresholds of numeric columns, moved within their gaps where a value could cross them at 32 bits."""
     distinct, which = np.unique(columns, return_inverse=True)
-    used = [axes[column] for column in distinct.tolist()]
-    scales = np.array([axis.column.scale or 0 for axis in used])[which]
-    is_float = np.array([axis.column.kind == "float" for axis in used])[which]
+    used = [mappers[column] for column in distinct.tolist()]
+    scales = np.array([mapper.column.scale or 0 for mapper in used])[which]
+    is_float = np.array([mapper.column.kind == "float" for mapper in used])[which]
     ticks = _POWERS_OF_TEN[scales.clip(0, _MOST_PLACES)]  # a decimal's axis counts its last place
     before, (low, high) = numbers / ticks, _gap_at_any_width(low / ticks, high / ticks)
     moved, has_room = before.copy(), (low < high) & (scales <= _MOST_PLACES)
@@ -72,15 +72,15 @@ def _gap_at_any_width(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     return np.maximum(np.maximum(low, narrow_low), printed), np.minimum(high, half_way)
 
 
-def _between_steps(axis: Axis, numbers: Floats, high: Floats) -> Floats:
+def _between_steps(mapper: BinMapper, numbers: Floats, high: Floats) -> Floats:
     """4.9 becomes 4.95 in a column of tenths that may hold 4.9. Nothing moves in one with many digits."""
-    if (places := _places(axis)) is None:
+    if (places := _places(mapper)) is None:
         return numbers
     steps = np.round(numbers * 10.0**places)
     halves = (2 * steps + 1) / (2 * 10.0**places)
     on_a_step = (steps / 10.0**places == numbers) & (abs(steps) < 10 ** (_SINGLE_DIGITS - 1))
-    if axis.whole:  # its edges are all the values that it holds
-        on_a_step &= np.isin(_single(numbers), _single(axis.edges / 10.0 ** (axis.column.scale or 0)))
+    if mapper.whole:  # its edges are all the values that it holds
+        on_a_step &= np.isin(_single(numbers), _single(mapper.edges / 10.0 ** (mapper.column.scale or 0)))
     moved, own = numbers.copy(), on_a_step & (halves < high)
     # A wide gap may have a later step that is safe, which is shorter to write than a half.
     later = shortest(halves[own], high[own])
@@ -88,9 +88,9 @@ def _between_steps(axis: Axis, numbers: Floats, high: Floats) -> Floats:
     return moved
 
 
-def _places(axis: Axis) -> int | None:
+def _places(mapper: BinMapper) -> int | None:
     """The decimal places that a column is recorded to; None if most of its values are no short decimals."""
-    values = axis.edges[:: len(axis.edges) // _EDGES_READ + 1] / 10.0 ** (axis.column.scale or 0)
+    values = mapper.edges[:: len(mapper.edges) // _EDGES_READ + 1] / 10.0 ** (mapper.column.scale or 0)
     values, powers = values[abs(values) < 10**_SINGLE_DIGITS, None], _POWERS_OF_TEN[: _MOST_PLACES + 1]
     steps = np.round(values * powers)
     exact = (steps / powers == values) | (_single(steps / powers) == values)
@@ -100,9 +100,9 @@ def _places(axis: Axis) -> int | None:
     return int(found[3 * len(found) // 4]) if 2 * len(found) > len(values) else None
 
 
-def with_thresholds(cuts: Cuts, axes: Axes) -> Cuts:
+def with_thresholds(cuts: Cuts, mappers: BinMappers) -> Cuts:
     """Cuts for rows that they were not grown on, which may fall inside a gap."""
-    return attrs.evolve(cuts, low=thresholds(axes, cuts.column, cuts.low, cuts.high))
+    return attrs.evolve(cuts, low=thresholds(mappers, cuts.column, cuts.low, cuts.high))
 
 
 def shortest(low: Floats, high: Floats, whole: bool = False) -> Floats:

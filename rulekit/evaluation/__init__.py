@@ -4,13 +4,13 @@ from typing import Any
 
 import attrs
 
+from rulekit.base.options import option, share_options
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.result import Evaluation
 from rulekit.evaluation.totals import ClassTotals, CountOptions, ErrorTotals, count_rows
 from rulekit.model.base import Model
 from rulekit.model.rule import Outcome
 from rulekit.model.ruleset import RuleSet
-from rulekit.options import option, share_options
 from rulekit.tables import Data, ReadOptions
 
 __all__ = ["Evaluation", "evaluate", "recount"]

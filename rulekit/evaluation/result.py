@@ -3,7 +3,7 @@
 import attrs
 import polars as pl
 
-from rulekit.layout import aligned, cell, table_text
+from rulekit.ruletext.layout import aligned, cell, table_text
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)

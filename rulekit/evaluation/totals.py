@@ -6,11 +6,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.backends import LargeTable, SourceOptions, locate
-from rulekit.errors import RulekitError, absent_column, counted, listed, log
+from rulekit.backends.preparing.rows import answered
+from rulekit.base.errors import RulekitError, absent_column, counted, listed, log
+from rulekit.base.options import option
 from rulekit.model.base import Model
 from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
-from rulekit.options import option
-from rulekit.preparing.rows import answered
 from rulekit.tables import Data, ReadOptions, read_columns
 
 Floats = NDArray[np.float64]

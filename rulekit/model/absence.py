@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from rulekit.errors import log
+from rulekit.base.errors import log
 from rulekit.model.columns import Column, anonymous
 
 _BY_CHANCE = 0.01  # rows that training makes likelier than this to be all missing are no news

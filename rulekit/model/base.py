@@ -12,15 +12,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
+from rulekit.base.threads import need_polars_threads
 from rulekit.model.absence import notice_emptied
 from rulekit.model.columns import Column, Value, anonymous
 from rulekit.model.reading import FileReading
 from rulekit.model.rule import Outcome, Rule
-from rulekit.threads import need_polars_threads
 
 if TYPE_CHECKING:
-    from rulekit.atomic import StrPath
+    from rulekit.base.atomic import StrPath
     from rulekit.compiler import Target
     from rulekit.evaluation import Evaluation
     from rulekit.model.ruleset import RuleSet
@@ -192,7 +192,7 @@ class Model(abc.ABC):
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
         if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes
             return data
-        from rulekit.options import build_options
+        from rulekit.base.options import build_options
         from rulekit.tables import ReadOptions, read_columns
 
         names = [column.name for column in self.features]

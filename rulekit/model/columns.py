@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import attrs
 import polars as pl
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 
 Value = str | bool | int | float | Decimal | date | datetime
 Kind = Literal["float", "integer", "decimal", "text", "boolean", "date", "datetime"]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.rule import Outcome
 from rulekit.model.tree import Tree

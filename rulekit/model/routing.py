@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.errors import absent_column
+from rulekit.base.errors import absent_column
+from rulekit.base.threads import workers
 from rulekit.model.base import Model
 from rulekit.model.conditions import Condition
 from rulekit.model.splits import CategorySplit, Split
 from rulekit.model.tree import Tree
 from rulekit.model.values import Reader, Values, branch_of_each_code
-from rulekit.threads import workers
 
 if TYPE_CHECKING:
     from rulekit.model.walking import Walker
@@ -54,7 +54,7 @@ class Router:
     def _walker(self, frame: pl.DataFrame) -> "Walker | None":
         """Compiled code, once Numba is loaded anyway or enough rows have come to pay for loading it."""
         self._rows_routed += frame.height
-        worth_it = "rulekit.engine.jit" in sys.modules or self._rows_routed >= _ROWS_WORTH_NUMBA
+        worth_it = "rulekit.base.jit" in sys.modules or self._rows_routed >= _ROWS_WORTH_NUMBA
         if not (worth_it and isinstance(self._model, Tree) and self._readers):
             return None
         from rulekit.model.walking import Walker

@@ -10,8 +10,8 @@ from typing import Any
 import cattrs
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
-from rulekit.atomic import StrPath, write_text
-from rulekit.errors import RulekitError
+from rulekit.base.atomic import StrPath, write_text
+from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.model.conditions import Condition, Interval, IsMissing, OneOf

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
 from rulekit.model.conditions import Condition, Interval, IsMissing
 from rulekit.model.splits import CategorySplit

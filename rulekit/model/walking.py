@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.engine.jit import kernel
+from rulekit.base.jit import kernel
 from rulekit.model.columns import EXACT_IN_A_FLOAT
 from rulekit.model.splits import CategorySplit, Split, ThresholdSplit
 from rulekit.model.tree import Tree

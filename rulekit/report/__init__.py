@@ -10,12 +10,12 @@ import attrs
 import jinja2
 from markupsafe import Markup
 
+from rulekit.base.errors import RulekitError, counted
+from rulekit.base.options import option, share_options
 from rulekit.compiler import DialectOptions
-from rulekit.errors import RulekitError, counted
 from rulekit.evaluation.totals import CountOptions
 from rulekit.model.base import Model, class_name
 from rulekit.model.tree import Tree
-from rulekit.options import option, share_options
 from rulekit.report import charts, wording
 from rulekit.report.drawing import draw, fits_diagram
 from rulekit.report.figures import Figures

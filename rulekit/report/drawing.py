@@ -14,7 +14,7 @@ _DIAGRAM_DEPTH, _DIAGRAM_RULES = 4, 12  # as much as a screen holds
 
 
 @attrs.frozen
-class Box:
+class DiagramNode:
     outcome: Outcome
     condition: Condition | None  # that leads here; the root has none
     depth: int
@@ -32,7 +32,7 @@ def fits_diagram(tree: Tree) -> bool:
     return tree.n_rules <= _DIAGRAM_RULES and tree.depth <= _DIAGRAM_DEPTH
 
 
-def draw(tree: Tree, most_rows: int) -> list[Box]:
+def draw(tree: Tree, most_rows: int) -> list[DiagramNode]:
     """The boxes, in depth-first order."""
     nodes, drawn = tree.nodes, _heaviest_splits(tree, most_rows)
     opened = drawn if min(tree.n_rules, most_rows) <= _SMALL_TREE else _heaviest_splits(tree, _OPEN_ROWS)
@@ -41,14 +41,14 @@ def draw(tree: Tree, most_rows: int) -> list[Box]:
         if children := nodes[position].children:
             n_rules[position] = sum(n_rules[child] for child in children)
             n_rows[position] = sum(n_rows[child] for child in children) if position in drawn else 1
-    boxes: list[Box] = []
+    boxes: list[DiagramNode] = []
     row, rule = 0, 1
     pending: list[tuple[int, Condition | None, int, bool, bool]] = [(0, None, 0, True, True)]
     while pending:
         position, condition, depth, is_last, is_shown = pending.pop()
         node, is_open = nodes[position], position in opened
         place = (depth, row, n_rows[position], is_last, rule, n_rules[position])
-        boxes.append(Box(node.outcome, condition, *place, position in drawn, is_open, is_shown))
+        boxes.append(DiagramNode(node.outcome, condition, *place, position in drawn, is_open, is_shown))
         if node.split and position in drawn:
             branches = list(zip(node.children, node.split.conditions(), strict=True))
             pending += [

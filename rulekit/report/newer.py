@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 import polars as pl
 
-from rulekit.errors import RulekitError
+from rulekit.backends.preparing.weights import row_weights
+from rulekit.base.errors import RulekitError
 from rulekit.evaluation import Evaluation, evaluate
 from rulekit.evaluation.totals import CountOptions, Floats, rule_positions
 from rulekit.model.base import Model
 from rulekit.model.columns import Column
-from rulekit.preparing.weights import row_weights
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
 from rulekit.tables.labels import unseen_values
 from rulekit.tables.plans import find_columns

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from rulekit.atomic import StrPath
-from rulekit.errors import RulekitError
+from rulekit.base.atomic import StrPath
+from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.storage import from_json, to_json

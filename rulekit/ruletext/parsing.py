@@ -5,11 +5,11 @@ import itertools
 
 import attrs
 
-from rulekit.errors import RulekitError, listed, log, nearest
+from rulekit.base.errors import RulekitError, listed, log, nearest
 from rulekit.model.columns import Column, Value
+from rulekit.model.regions import Coverage
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.ruleset import RuleSet
-from rulekit.ruletext.coverage import Coverage
 from rulekit.ruletext.reading import declared_reading
 from rulekit.ruletext.spelling import describe_all, spell_name, spell_value
 from rulekit.ruletext.statistics import checksums, claimed_outcome

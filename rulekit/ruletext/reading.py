@@ -6,9 +6,9 @@ from typing import Any
 
 import attrs
 
-from rulekit.errors import RulekitError, unknown
+from rulekit.base.errors import RulekitError, unknown
+from rulekit.base.options import pick_options
 from rulekit.model.reading import FileReading
-from rulekit.options import pick_options
 from rulekit.ruletext.spelling import spell_list, spell_value
 from rulekit.ruletext.syntax import Setting
 from rulekit.ruletext.tokens import Token

@@ -10,7 +10,7 @@ _MAX_ID_DIGITS = 18
 
 
 @attrs.define
-class Test:
+class ParsedTest:
     """Bounds, or members of a set, or neither: a test for missing values."""
 
     name: Token
@@ -38,7 +38,7 @@ class Statistics:
 class WrittenRule:
     start: Token
     id: int | None
-    tests: list[Test]
+    tests: list[ParsedTest]
     target: Token | None
     prediction: Token
     statistics: Statistics | None
@@ -131,7 +131,7 @@ def _rule(tokens: Tokens) -> WrittenRule:
     return WrittenRule(start, rule_id, tests, target, prediction, statistics)
 
 
-def _test(tokens: Tokens) -> Test:
+def _test(tokens: Tokens) -> ParsedTest:
     bracketed = tokens.accept("(")
     test = _range(tokens) if tokens.peek().kind in ("number", "date") else _comparison(tokens)
     while test.values:
@@ -153,7 +153,7 @@ def _test(tokens: Tokens) -> Test:
     return test
 
 
-def _alternatives(tokens: Tokens, test: Test) -> None:
+def _alternatives(tokens: Tokens, test: ParsedTest) -> None:
     while tokens.accept("OR"):
         if tokens.peek().text == test.name.text and tokens.peek(1).key == "IS":
             _name(tokens)
@@ -166,32 +166,32 @@ def _alternatives(tokens: Tokens, test: Test) -> None:
             raise tokens.peek().error("only MISSING or UNSEEN can follow OR. Use IN, or write two rules.")
 
 
-def _range(tokens: Tokens) -> Test:
+def _range(tokens: Tokens) -> ParsedTest:
     first = _value(tokens)
     operator = _operator(tokens, *_MIRRORED)
-    test = Test(_name(tokens), {_MIRRORED[operator]: first})
+    test = ParsedTest(_name(tokens), {_MIRRORED[operator]: first})
     if tokens.peek().key in _MIRRORED:
         second = _operator(tokens, operator[0], operator[0] + "=")
         test.bounds[second] = _value(tokens)
     return test
 
 
-def _comparison(tokens: Tokens) -> Test:
+def _comparison(tokens: Tokens) -> ParsedTest:
     name = _name(tokens)
     if tokens.accept("IS"):
         present = tokens.accept("NOT")
         tokens.expect("MISSING", "MISSING")
-        return Test(name, missing=not present)
+        return ParsedTest(name, missing=not present)
     if tokens.accept("BETWEEN"):
         low = _value(tokens)
         tokens.expect("AND", "AND")
-        return Test(name, {">=": low, "<=": _value(tokens)})
+        return ParsedTest(name, {">=": low, "<=": _value(tokens)})
     if (negated := tokens.accept("NOT", "IN")) or tokens.accept("IN"):
-        return Test(name, members=_list(tokens), negated=negated)
+        return ParsedTest(name, members=_list(tokens), negated=negated)
     operator = _operator(tokens, *_MIRRORED, "=", "!=", "IN", "NOT IN", "IS MISSING")
     if operator in _MIRRORED:
-        return Test(name, {operator: _value(tokens)})
-    return Test(name, members=[_value(tokens)], negated=operator == "!=")
+        return ParsedTest(name, {operator: _value(tokens)})
+    return ParsedTest(name, members=[_value(tokens)], negated=operator == "!=")
 
 
 def _operator(tokens: Tokens, *choices: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 from rulekit.ruletext.spelling import KEYWORDS, WORD
 
 _TOKEN = re.compile(

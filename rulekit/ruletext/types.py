@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 import attrs
 import polars as pl
 
-from rulekit.errors import unknown
+from rulekit.base.errors import unknown
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, Value
 from rulekit.model.conditions import Bound, Condition, Interval, IsMissing, OneOf, one_of
 from rulekit.ruletext.spelling import spell_name, spell_type
-from rulekit.ruletext.syntax import Declaration, Test
+from rulekit.ruletext.syntax import Declaration, ParsedTest
 from rulekit.ruletext.tokens import Token
 
 _TYPES: dict[str, str] = {
@@ -105,7 +105,7 @@ def read_label(token: Token, target: Column) -> Value:
     return value
 
 
-def read_condition(test: Test, column: Column) -> Condition:
+def read_condition(test: ParsedTest, column: Column) -> Condition:
     if test.unseen and (test.negated or not column.categories):
         raise test.name.error(
             f"'or unseen' needs = or IN, and the seen categories: "

@@ -11,17 +11,17 @@ from typing import Any, TypeVar
 import attrs
 import polars as pl
 
+from rulekit.base.threads import need_polars_threads
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
 from rulekit.tables.codes import blanks, words_met
 from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars
 from rulekit.tables.options import ReadOptions
-from rulekit.tables.plans import Plan, describe, find_columns, plan_for_fit, plan_for_model, spelt_as
+from rulekit.tables.plans import ReadPlan, describe, find_columns, plan_for_fit, plan_for_model, spelt_as
 from rulekit.tables.remembering import remember_reading
 from rulekit.tables.sources import open_source
 from rulekit.tables.survey import load
-from rulekit.threads import need_polars_threads
 
 __all__ = [
     "Data",
@@ -164,13 +164,13 @@ def _plan(
     rows: pl.DataFrame | pl.LazyFrame,
     options: ReadOptions | None,
     needed: Callable[[str], bool],
-) -> Plan:
+) -> ReadPlan:
     options, schema = options or ReadOptions(), rows.collect_schema()
     options.check_columns(schema)
     if source.written:
         return plan_for_fit(source, rows, options, needed)
     spellings = words_met(rows.lazy(), options.over(FileReading())) if options.missing else {}
-    return Plan([], spellings, {name: describe(dtype) for name, dtype in schema.items()})
+    return ReadPlan([], spellings, {name: describe(dtype) for name, dtype in schema.items()})
 
 
 def _without_codes(

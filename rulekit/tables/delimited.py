@@ -14,8 +14,8 @@ from typing import IO
 
 import attrs
 
-from rulekit.errors import RulekitError, log
-from rulekit.tables.dialects import Dialect, find_dialect
+from rulekit.base.errors import RulekitError, log
+from rulekit.tables.dialects import CsvDialect, find_dialect
 from rulekit.tables.grid import Grid, Header, Rescan, Row, scan_cells
 from rulekit.tables.strictness import CHUNK, LONGEST_ROW, is_strict
 
@@ -126,7 +126,7 @@ def _too_long(line: int, label: str) -> RulekitError:
     )
 
 
-def _rows(text: IO[str], dialect: Dialect, label: str) -> Iterator[Row]:
+def _rows(text: IO[str], dialect: CsvDialect, label: str) -> Iterator[Row]:
     first, n_lines, length = 1, 0, 0  # a quoted value may carry a row over several lines
 
     def lines() -> Iterator[str]:

@@ -17,7 +17,7 @@ _ALIGNED_SHARE = 0.75  # of the lines; the rest may be titles, or faulty rows th
 
 
 @attrs.frozen
-class Dialect:
+class CsvDialect:
     separator: str  # a space stands for any run of spaces
     quote: str = '"'
     spaced: bool = False  # whether spaces after a separator are skipped
@@ -27,7 +27,7 @@ class Dialect:
 
     @property
     def is_plain(self) -> bool:
-        return self == Dialect(self.separator) and self.separator != " "
+        return self == CsvDialect(self.separator) and self.separator != " "
 
     def rows(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         if self.separator == " ":
@@ -50,7 +50,7 @@ class Dialect:
             yield [plain or inner.sub(quote, quoted) for quoted, plain in cells]
 
 
-def find_dialect(lines: list[str], grid: Grid) -> Dialect:
+def find_dialect(lines: list[str], grid: Grid) -> CsvDialect:
     """From the first lines of a file."""
     options = grid.options
     lines = lines[max((options.header_row or 0) - 1, 0) :]
@@ -64,7 +64,7 @@ def find_dialect(lines: list[str], grid: Grid) -> Dialect:
     return attrs.evolve(dialect, row_names=options.header_row in (None, 1) and _has_row_names(lines, dialect))
 
 
-def _detected(lines: list[str]) -> Dialect:
+def _detected(lines: list[str]) -> CsvDialect:
     """The one that gives the most rows of one length."""
     present = [separator for separator in _SEPARATORS[1:] if any(separator in line for line in lines)]
     candidates = [_with_separator(separator, lines) for separator in (",", *present)]
@@ -78,29 +78,29 @@ def _detected(lines: list[str]) -> Dialect:
     return aligned if divides and is_even and (True, n_rows) > _evenness(best, lines)[:2] else best
 
 
-def _evenness(dialect: Dialect, lines: list[str]) -> tuple[bool, int, int]:
+def _evenness(dialect: CsvDialect, lines: list[str]) -> tuple[bool, int, int]:
     lengths = Counter(len(cells) for cells in attrs.evolve(dialect, spaced=True).rows(lines) if cells)
     n_rows, length = max(((n, length) for length, n in lengths.items()), default=(0, 0))
     return (True, n_rows, length) if length > 1 else (False, 0, 0)
 
 
-def _with_separator(name: str, lines: list[str]) -> Dialect:
+def _with_separator(name: str, lines: list[str]) -> CsvDialect:
     separator, sample = _NAMED.get(name, name), "".join(lines)
     quote = "'" if _has_single_quotes(sample, separator) else '"'
     if separator == " ":
         has_gaps = 2 * sum(bool(_GAP.search(line)) for line in lines) > len(lines)
-        ways = (Dialect(separator, quote, wide=wide) for wide in (False, has_gaps))
+        ways = (CsvDialect(separator, quote, wide=wide) for wide in (False, has_gaps))
         return max(ways, key=lambda one: _evenness(one, lines))
     # As in `1, "a, b"`, where the quote counts only if the space is skipped.
     quoted_field = rf"(?<![^{re.escape(separator)}\r\n])(?:{quote}[^{quote}]*(?:{quote}|\Z))+"
     spaced = quote in sample and f"{separator} {quote}" in re.sub(quoted_field, "", sample)
-    dialect = Dialect(separator, quote, spaced)
+    dialect = CsvDialect(separator, quote, spaced)
     escaped = attrs.evolve(dialect, escaped=True)
     needs_escapes = f"\\{quote}" in sample and not _parses(dialect, lines) and _parses(escaped, lines)
     return escaped if needs_escapes else dialect
 
 
-def _parses(dialect: Dialect, lines: list[str]) -> bool:
+def _parses(dialect: CsvDialect, lines: list[str]) -> bool:
     try:
         return bool(list(dialect.rows(lines, strict=True)))
     except csv.Error:
@@ -117,7 +117,7 @@ def _has_single_quotes(sample: str, separator: str) -> bool:
     return n_quoted > 1 and not re.search(f"{start}['\"]", rest)
 
 
-def _has_row_names(lines: list[str], dialect: Dialect) -> bool:
+def _has_row_names(lines: list[str], dialect: CsvDialect) -> bool:
     """Every row is one longer than the header, and starts with a name or number of its own."""
     rows = [cells for cells in dialect.rows(lines) if cells]
     if len(rows) < 3 or not lines[0].strip() or len(rows[0]) < 2:

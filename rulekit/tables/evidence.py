@@ -26,7 +26,7 @@ _FEW_WORDS, _MANY_VALUES = 3, 10  # the same goes for so few words among so many
 
 
 @attrs.define(eq=False)
-class Trial:
+class ParseAttempt:
     """How a reading did on every row."""
 
     n_fitting: int = 0
@@ -56,7 +56,7 @@ class Evidence:
     samples: list[str] = attrs.Factory(list)  # distinct, and none missing
     # Readings that fit equally well but give different values. With none, the column is text.
     best: list[Reading] = attrs.Factory(list)
-    trials: dict[Reading, Trial] = attrs.Factory(dict)
+    trials: dict[Reading, ParseAttempt] = attrs.Factory(dict)
     tally: Counter[str] | None = None  # of the spellings, once the column has been tried as text
     is_free_text: bool = False  # then the tally was given up
     padded: bool = False  # whether the first rows settled that leading zeros do not make it text

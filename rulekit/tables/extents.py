@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 from xml.etree import ElementTree
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 
 MOST_SPARSE_CELLS = 2_000_000  # these take about a second and 100 MB
 _CELLS_FOR_EACH_VALUE = 20

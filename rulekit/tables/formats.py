@@ -13,15 +13,15 @@ from typing import IO
 import attrs
 import polars as pl
 
-from rulekit.atomic import files_within, lack_of_room, temporary_file, temporary_file_error
-from rulekit.errors import RulekitError, counted
+from rulekit.base.atomic import files_within, lack_of_room, temporary_file, temporary_file_error
+from rulekit.base.errors import RulekitError, counted
+from rulekit.base.threads import need_polars_threads
 from rulekit.tables.batching import batches
 from rulekit.tables.delimited import open_delimited
 from rulekit.tables.grid import Grid, Rescan
 from rulekit.tables.json_lines import JsonRows
 from rulekit.tables.options import ReadOptions
 from rulekit.tables.statistical import open_statistical, statistical_format
-from rulekit.threads import need_polars_threads
 
 _COMPRESSED = (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", *(b"BZh%d1AY" % n for n in range(1, 10)))
 _ZIP, _EMPTY_ZIP = b"PK\x03\x04", b"PK\x05\x06"

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 
 _UNITS = ("[D]", "[ms]", "[us]", "[ns]")  # those that Polars has
 _NOT_ARROW = ("Sparse", "period", "interval")

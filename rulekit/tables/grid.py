@@ -16,8 +16,8 @@ from typing import IO
 import attrs
 import polars as pl
 
-from rulekit.atomic import temporary_file
-from rulekit.errors import RulekitError, counted, log
+from rulekit.base.atomic import temporary_file
+from rulekit.base.errors import RulekitError, counted, log
 from rulekit.tables.headers import is_data
 from rulekit.tables.labels import folded
 from rulekit.tables.options import ReadOptions

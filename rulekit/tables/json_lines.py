@@ -15,8 +15,8 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from rulekit.atomic import discard, temporary_file
-from rulekit.errors import RulekitError
+from rulekit.base.atomic import discard, temporary_file
+from rulekit.base.errors import RulekitError
 from rulekit.tables.delimited import decoded, encoding_of
 from rulekit.tables.grid import Grid
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import attrs
 from attrs.validators import ge, lt, matches_re, optional
 
-from rulekit.errors import unknown
+from rulekit.base.errors import unknown
+from rulekit.base.options import option
 from rulekit.model.base import Model
 from rulekit.model.reading import SEPARATOR, FileReading
-from rulekit.options import option
 
 TypeName = Literal["text", "number", "date", "boolean"]
 Words = tuple[str | int | float | date, ...]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 import attrs
 import polars as pl
 
-from rulekit.errors import RulekitError, absent_column, listed, log, unknown
+from rulekit.base.errors import RulekitError, absent_column, listed, log, unknown
 from rulekit.model.columns import Column, Kind, kind_of
 from rulekit.model.reading import FileReading
 from rulekit.tables.conventions import agreed
@@ -30,7 +30,7 @@ _MOST_STEPS = 12  # such as "36 months" and "60 months", which make fair categor
 
 
 @attrs.frozen(eq=False)
-class Plan:
+class ReadPlan:
     """Selecting `columns` from the source's rows gives the table."""
 
     columns: list[pl.Expr | pl.Series]
@@ -41,7 +41,7 @@ class Plan:
 
 def plan_for_fit(
     source: Source, rows: pl.DataFrame | pl.LazyFrame, options: ReadOptions, needed: Callable[[str], bool]
-) -> Plan:
+) -> ReadPlan:
     schema, types = rows.collect_schema(), options.types or {}
     for name in types:
         if name not in schema:
@@ -80,7 +80,7 @@ def plan_for_fit(
     conventions = agreed(
         {survey.columns[name]: way for name, way in readings.items() if needed(name)}, source.separator
     )
-    return Plan(columns, spellings, words, FileReading(n_columns=n_columns, **conventions))
+    return ReadPlan(columns, spellings, words, FileReading(n_columns=n_columns, **conventions))
 
 
 def _holds_fractional_code(survey: Survey, name: str, reading: Number) -> bool:

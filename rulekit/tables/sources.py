@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from rulekit.atomic import StrPath, files_behind, files_within
-from rulekit.errors import RulekitError, listed, nearest
+from rulekit.base.atomic import StrPath, files_behind, files_within
+from rulekit.base.errors import RulekitError, listed, nearest
 from rulekit.tables.formats import Source, checked, open_file, reading
 from rulekit.tables.options import ReadOptions
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from rulekit.atomic import discard
-from rulekit.errors import RulekitError
+from rulekit.base.atomic import discard
+from rulekit.base.errors import RulekitError
 from rulekit.tables.batching import batches
 from rulekit.tables.survey import column
 

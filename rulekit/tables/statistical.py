@@ -8,7 +8,7 @@ from typing import IO
 
 import polars as pl
 
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
 from rulekit.model.columns import EXACT_IN_A_FLOAT, anonymous
 from rulekit.tables.delimited import decoded, encoding_of
 from rulekit.tables.grid import Grid

@@ -9,10 +9,10 @@ from contextlib import suppress
 import attrs
 import polars as pl
 
-from rulekit.errors import RulekitError, counted
+from rulekit.base.errors import RulekitError, counted
 from rulekit.tables.batching import batches
 from rulekit.tables.conventions import convention_of, favoured, option_for, shown_by
-from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, Trial
+from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, ParseAttempt
 from rulekit.tables.formats import Source
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed, plain_number
@@ -150,7 +150,7 @@ class Survey:
         names = dict.fromkeys(evidence.name for evidence in (*tallies, *(pair[0] for pair in trials)))
         results = [r.parse(column(e.name)).alias(str(position)) for position, (e, r) in enumerate(trials)]
         for evidence, reading in trials:
-            evidence.trials[reading] = Trial()
+            evidence.trials[reading] = ParseAttempt()
         for evidence in tallies:
             evidence.tally = Counter()
         offset = 0

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from rulekit.errors import RulekitError, listed, log, unknown
+from rulekit.base.errors import RulekitError, listed, log, unknown
 from rulekit.model.columns import EXACT_IN_A_FLOAT
 from rulekit.tables.extents import MOST_SPARSE_CELLS, check_extent, check_ods, check_xlsx
 from rulekit.tables.grid import Grid, Header, Rescan, Row

@@ -11,8 +11,8 @@ from typing import Any
 
 import polars as pl
 
-from rulekit.atomic import check_writable, lack_of_room, replacing
-from rulekit.errors import RulekitError, listed, log
+from rulekit.base.atomic import check_writable, lack_of_room, replacing
+from rulekit.base.errors import RulekitError, listed, log
 from rulekit.tables.batching import batches
 from rulekit.tables.copying import as_text
 from rulekit.tables.formats import reading

@@ -8,16 +8,16 @@ from typing import Any
 
 import polars as pl
 
-from rulekit.atomic import StrPath
+from rulekit.base.atomic import StrPath
+from rulekit.base.errors import RulekitError
+from rulekit.base.options import option_fields, pick_options
+from rulekit.base.registry import Registry, registry
 from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Trial, renamed
 from rulekit.compiler.exporting import checked_options, find_target, write
 from rulekit.compiler.outputs import answers
-from rulekit.database import dialect_of
-from rulekit.errors import RulekitError
+from rulekit.database.connections import dialect_of
 from rulekit.model.base import Model
 from rulekit.model.columns import Value
-from rulekit.options import option_fields, pick_options
-from rulekit.registry import Registry, registry
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
 from rulekit.verification.probes import probe_frames

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 import polars as pl
 
-from rulekit.errors import counted, progress
+from rulekit.base.errors import counted, progress
 from rulekit.model.base import Model
 from rulekit.model.columns import anonymous
 from rulekit.tables import Data, ReadOptions, read_columns, source_of

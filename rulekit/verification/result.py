@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from rulekit.errors import counted
+from rulekit.base.errors import counted
 from rulekit.model.columns import Value
 
 _SHOWN = 10

@@ -13,7 +13,7 @@ import pytest
 import rulekit
 from benchmarks import tables
 from rulekit.backends.sql.counter import DatabaseCounter
-from rulekit.pushdown import Pushdown
+from rulekit.database.pushdown import Pushdown
 from support import cli
 from support.needs import need_module
 
@@ -286,5 +286,5 @@ def test_spark_bins_each_value_once_a_level_and_sorts_nothing(spark, tmp_path, m
     model = rulekit.fit(table, "y", max_depth=1, max_bins=8, prune=None)
     assert model.recount(rows).outcomes == model.outcomes
     plans = [spark.sql(f"EXPLAIN {select}").first()[0] for select in selects]
-    assert sum(plan.count("array(") for plan in plans) == 1
-    assert not any("rangepartitioning" in plan for plan in plans)
+    assert sum(params.count("array(") for params in plans) == 1
+    assert not any("rangepartitioning" in params for params in plans)

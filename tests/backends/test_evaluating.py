@@ -7,7 +7,8 @@ from polars.testing import assert_frame_equal
 
 import rulekit
 from benchmarks import tables
-from rulekit.backends import rule_lists, streaming
+from rulekit.backends import streaming
+from rulekit.learners import sampling
 from support.backends import PLACES, QUICK_PLACES, every_type, payments
 
 
@@ -51,7 +52,7 @@ def test_data_that_does_not_suit_the_model_is_explained(place, put, change, mess
 
 @pytest.mark.parametrize("place", PLACES)
 def test_a_rule_list_is_searched_on_a_sample_and_counted_on_all_rows(place, put, monkeypatch):
-    monkeypatch.setattr(rule_lists, "_SEARCHED_ROWS", 2000)
+    monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 2000)
     frame = payments(10_000).sort("fraud")
     model = rulekit.fit_rules(**put(place, frame), target="fraud")
     assert model.outcomes == model.recount(frame).outcomes
@@ -59,7 +60,7 @@ def test_a_rule_list_is_searched_on_a_sample_and_counted_on_all_rows(place, put,
 
 
 def test_rules_for_a_number_predict_the_means_of_all_rows(put, monkeypatch):
-    monkeypatch.setattr(rule_lists, "_SEARCHED_ROWS", 500)
+    monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 500)
     frame = tables.floats(5000, 6, classes=0)
     model = rulekit.fit_rules(**put("duckdb", frame), target="y", max_rules=4, exclude="x5")
     means = frame.group_by(model.rule_ids(frame)).agg(pl.col("y").mean())
@@ -71,10 +72,10 @@ def test_rules_for_a_number_predict_the_means_of_all_rows(put, monkeypatch):
 @pytest.mark.parametrize("place", QUICK_PLACES)
 @pytest.mark.parametrize("answers", [300, 3000])
 def test_the_sample_is_of_rows_that_have_a_target(place, put, answers, monkeypatch):
-    monkeypatch.setattr(rule_lists, "_SEARCHED_ROWS", 500)
-    searched, learn = [], rule_lists.learn
+    monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 500)
+    searched, learn = [], sampling.learn
     monkeypatch.setattr(
-        rule_lists, "learn", lambda table, *rest: searched.append(table.frame.height) or learn(table, *rest)
+        sampling, "learn", lambda table, *rest: searched.append(table.frame.height) or learn(table, *rest)
     )
     frame = payments(20_000).with_columns(fraud=pl.when(pl.int_range(20_000) < answers).then("fraud"))
     model = rulekit.fit_rules(**put(place, frame), target="fraud")
@@ -84,7 +85,7 @@ def test_the_sample_is_of_rows_that_have_a_target(place, put, answers, monkeypat
 
 @pytest.mark.parametrize("place", ["stream", "duckdb"])
 def test_booleans_serve_as_weights_and_as_numbers_for_a_list(place, put, monkeypatch):
-    monkeypatch.setattr(rule_lists, "_SEARCHED_ROWS", 500)
+    monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 500)
     frame = payments(2000).with_columns(w=pl.col("noise") > 0)
     model = rulekit.fit_rules(**put(place, frame), target="fraud", weights="w", task="regression")
     frauds = sum(outcome.support * outcome.prediction for outcome in model.outcomes.values())

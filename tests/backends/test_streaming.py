@@ -9,7 +9,7 @@ import pytest
 
 import rulekit
 from benchmarks import tables
-from rulekit.backends import LargeTable, SourceOptions, open_data, profiling, shelf, streaming
+from rulekit.backends import LargeTable, SourceOptions, open_data, profiling, spill_file, streaming
 from rulekit.tables import ReadOptions
 from support import cli
 from support.backends import payments
@@ -106,7 +106,7 @@ def test_a_full_disk_is_explained(monkeypatch):
         def write(self, _data):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(shelf, "temporary_file", Full)
+    monkeypatch.setattr(spill_file, "temporary_file", Full)
     with pytest.raises(rulekit.RulekitError, match=r"No space left.*Set TMPDIR"):
         rulekit.fit(payments(500).lazy(), "fraud", stream=True)
 

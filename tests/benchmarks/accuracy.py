@@ -12,7 +12,7 @@ import polars as pl
 import rulekit
 from benchmarks.measure import QUICK, duration, print_table
 from benchmarks.tables import floats
-from rulekit.errors import quietly
+from rulekit.base.errors import quietly
 from support.needs import CLASSIFICATION_TABLES, PROJECT, REGRESSION_TABLES, SHARED
 
 RULES, TREE = "rulekit rule list", "rulekit tree"

@@ -8,11 +8,12 @@ import polars as pl
 import pytest
 
 import rulekit
-from rulekit.backends import profiling, rule_lists
-from rulekit.fit_options import DataOptions
-from rulekit.preparing.training import prepare
+from rulekit.backends import profiling
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.training import prepare
+from rulekit.base.threads import Workers
+from rulekit.learners import sampling
 from rulekit.tables import Table
-from rulekit.threads import Workers
 
 GIVEN = ["Maria", "Tunde", "James", "Ingrid", "Priya", "Omar", "Chloé", "Bartek"]
 FAMILY = ["Okafor", "Lind", "Novak", "Silva", "Marsh", "Ito", "Haddad", "Weber"]
@@ -95,7 +96,7 @@ def test_identifiers_are_left_out_and_the_rest_stay(n, seed, caplog):
 @pytest.mark.parametrize("where", ["stream", "duckdb"])
 def test_a_sample_of_a_large_table_finds_the_same(learn, where, tmp_path, monkeypatch):
     monkeypatch.setattr(profiling, "SAMPLE_ROWS", 1000)
-    monkeypatch.setattr(rule_lists, "_SEARCHED_ROWS", 1000)
+    monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 1000)
     frame, kept = table(6000)
     frame.write_parquet(path := tmp_path / "t.parquet")
     data = path if where == "stream" else rulekit.SqlTable(duckdb.connect(), query=f"FROM '{path}'")
@@ -118,4 +119,4 @@ def test_free_text_is_not_listed_among_the_identifiers():
     notes = [f"rang about the bill on day {number}" for number in range(40)]
     frame = pl.DataFrame({"n": range(40), "note": notes, "a": [0, 1] * 20, "y": [0, 1] * 20})
     training = prepare(Table(frame, {}, {}), DataOptions(target="y"), Workers())
-    assert (training.identifiers, len(training.axes)) == (("n",), 1)
+    assert (training.identifiers, len(training.mappers)) == (("n",), 1)

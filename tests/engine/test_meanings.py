@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import rulekit
-from rulekit.backends import rule_lists
+from rulekit.learners import sampling
 
 
 def loans(event="bad", other="good", rows=2000):
@@ -61,7 +61,7 @@ def test_a_least_size_below_one_is_a_share(stream):
 
 
 def test_a_few_rows_do_not_become_a_share_of_a_sample(monkeypatch):
-    monkeypatch.setattr(rule_lists, "_SEARCHED_ROWS", 500)
+    monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 500)
     frame = loans().select("debt", status=pl.col("debt") > 0.6)
     assert rulekit.fit_rules(frame, "status", min_support=3, stream=True).n_rules == 2
 

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import rulekit
-from rulekit.fit_options import TreeOptions
-from rulekit.options import option_fields
+from rulekit.backends.preparing.options import TreeOptions
+from rulekit.base.options import option_fields
 from support.needs import EXAMPLES, need_module
 
 need_module("sklearn")

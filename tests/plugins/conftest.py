@@ -6,7 +6,7 @@ import pytest
 
 import rulekit.cli.export
 import rulekit.cli.verify  # noqa: F401  (their flags come from the plugins installed when they are imported)
-from rulekit import registry
+from rulekit.base import registry
 from support.needs import EXAMPLES
 
 

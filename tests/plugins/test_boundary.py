@@ -62,16 +62,16 @@ def test_plugins_import_only_public_names(folder):
 @pytest.mark.parametrize(
     "source",
     [
-        "from rulekit.engine.judge import Judge",
+        "from rulekit.engine.bound_criterion import Judge",
         "from rulekit.engine.totals import Splits",
         "from rulekit import engine",
         "from rulekit import *",
-        "import rulekit.errors",
+        "import rulekit.base.errors",
         "from rulekit.compiler import lowering",
         "from rulekit.database import _secrets",
         "import rulekit as kit\nkit.engine.judge",
         "from rulekit import compiler\ncompiler.lowering.lower",
-        "def late():\n    from rulekit.registry import registry",
+        "def late():\n    from rulekit.base.registry import registry",
         "import importlib\nimportlib.import_module('rulekit.engine')",
     ],
 )

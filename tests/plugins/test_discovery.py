@@ -3,7 +3,7 @@
 import pytest
 
 import rulekit
-from rulekit.registry import registry
+from rulekit.base.registry import registry
 from support.cli import run
 from support.needs import EXAMPLES
 

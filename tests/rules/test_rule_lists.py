@@ -252,5 +252,5 @@ def test_the_command_line_learns_rules_for_one_class():
 
 
 def test_the_options_load_without_numba():
-    code = "import sys, rulekit.rulelists.options; sys.exit('numba' in sys.modules)"
+    code = "import sys, rulekit.learners.lists.options; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -4,7 +4,7 @@ import functools
 
 import attrs
 
-from rulekit.registry import registry
+from rulekit.base.registry import registry
 from rulekit_plugins.targets.pmml import answer_field
 from support.engines import program
 from support.needs import need_module

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.engine.jit import kernel
+from rulekit.base.jit import kernel
 
 Array = NDArray[Any]
 

@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 
 from rulekit.backends.counting.placement import Keys, table_changed
-from rulekit.engine.axes import Axes
-from rulekit.engine.counting import JOB_TOTALS, Cells
+from rulekit.engine.bin_mappers import BinMappers
+from rulekit.engine.counting import JOB_TOTALS, Histograms
 from rulekit.engine.draft import ranges, starts_of
 from rulekit.engine.totals import Floats, Ints
 
@@ -24,15 +24,15 @@ class Shift:
 
 @attrs.frozen(eq=False)
 class LevelTotals:
-    axes: Axes
+    mappers: BinMappers
     layout: Keys
     shifts: Sequence[Shift]
     bounds: Ints  # shift i has nodes `bounds[i]` up to `bounds[i + 1]`
 
-    def pieces(self) -> list[Callable[[], Cells]]:
-        pieces: list[Callable[[], Cells]] = []
-        usable = self.axes.widths > 1
-        kinds = [np.flatnonzero(usable & (self.axes.ordered == ordered)) for ordered in (True, False)]
+    def pieces(self) -> list[Callable[[], Histograms]]:
+        pieces: list[Callable[[], Histograms]] = []
+        usable = self.mappers.widths > 1
+        kinds = [np.flatnonzero(usable & (self.mappers.ordered == ordered)) for ordered in (True, False)]
         for shift, bounds in zip(self.shifts, pairwise(self.bounds.tolist()), strict=True):
             nodes, keys, n_stats = np.arange(*bounds), shift.keys(), shift.stats().shape[1]
             for columns in kinds:
@@ -43,7 +43,7 @@ class LevelTotals:
                     pieces.append(functools.partial(self.cells, *(half[occupied[run]] for half in pairs)))
         return pieces
 
-    def cells(self, nodes: Ints, columns: Ints) -> Cells:
+    def cells(self, nodes: Ints, columns: Ints) -> Histograms:
         homes, parts = self.bounds.searchsorted(nodes, "right") - 1, []
         for own in np.split(np.arange(len(nodes)), np.flatnonzero(np.diff(homes)) + 1):
             shift = self.shifts[homes[own[0]]]
@@ -53,7 +53,7 @@ class LevelTotals:
             codes = keys[places] - self.layout.of(nodes[own], columns[own]).repeat(sizes)
             parts.append((sizes, codes.astype(np.uint16), shift.stats().take(places, axis=0)))
         sizes, codes, stats = map(np.concatenate, zip(*parts, strict=True))
-        return Cells(nodes, columns, starts_of(sizes), codes, stats)
+        return Histograms(nodes, columns, starts_of(sizes), codes, stats)
 
     def remainders(
         self, parents: Ints, heirs: Ints, heir_of: Ints, keys: Ints, stats: Floats

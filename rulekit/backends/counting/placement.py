@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.engine.axes import Axes
+from rulekit.base.errors import RulekitError
+from rulekit.engine.bin_mappers import BinMappers
 from rulekit.engine.counting import Sample
 from rulekit.engine.draft import Cuts, starts_of
 from rulekit.engine.totals import Floats, Ints
-from rulekit.errors import RulekitError
 
 
 @attrs.frozen(eq=False)
@@ -63,9 +63,9 @@ class Placement(Protocol):
     def moved(self, move: Move) -> "Placement": ...
 
 
-class Counter(Protocol):
+class RowCounter(Protocol):
     @property
-    def zoom_cells(self) -> int:
+    def refined_values(self) -> int:
         """The most that one zoom should bring back."""
 
     def start(self, samples: Sequence[Sample]) -> Placement:
@@ -75,8 +75,8 @@ class Counter(Protocol):
 class Keys:
     """One number for each cell, in the order of node, column and code."""
 
-    def __init__(self, axes: Axes) -> None:
-        self.firsts = starts_of(axes.widths)
+    def __init__(self, mappers: BinMappers) -> None:
+        self.firsts = starts_of(mappers.widths)
         self.per_node = int(self.firsts[-1])
 
     def of(self, nodes: Any, columns: Any, codes: Any = 0) -> Ints:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulekit.backends.counting.kernels import route_entries
 from rulekit.backends.counting.placement import Move, Windows
-from rulekit.engine.axes import Axes
+from rulekit.engine.bin_mappers import BinMappers
 from rulekit.engine.draft import starts_of
 from rulekit.engine.totals import Ints
 
@@ -16,14 +16,14 @@ _COLUMN, _FIRST, _BELOW, _ABOVE = 0, 1, 3, 4
 
 
 @attrs.frozen(eq=False)
-class Router:
+class CodeRouter:
     """A test for each node, in the form that `route_entries` takes."""
 
     tests: Ints
     listed: Ints = attrs.Factory(lambda: np.empty((0, 2), np.int64))
 
     @classmethod
-    def of_move(cls, move: Move, axes: Axes) -> Self:
+    def of_move(cls, move: Move, mappers: BinMappers) -> Self:
         """Only rows in the bin that holds a threshold are undecided."""
         cuts, tests = move.cuts, _staying(move.others)
         firsts, bounds, by_list = (
@@ -31,9 +31,9 @@ class Router:
             starts_of(cuts.n_listed),
             np.isnan(cuts.low),
         )
-        below = axes.codes_up_to(cuts.column, cuts.low)
+        below = mappers.codes_up_to(cuts.column, cuts.low)
         first, last = np.where(
-            by_list, [bounds[:-1], bounds[1:]], [below + 1, below + ~axes.whole[cuts.column]]
+            by_list, [bounds[:-1], bounds[1:]], [below + 1, below + ~mappers.whole[cuts.column]]
         )
         ends = move.children[firsts + np.array([0 * firsts, np.where(by_list, cuts.unseen, 1), cuts.missing])]
         tests[move.nodes] = np.column_stack([cuts.column, first, last, *ends, by_list])

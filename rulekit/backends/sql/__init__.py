@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from rulekit.backends.large import LargeTable
-from rulekit.errors import RulekitError, listed
+from rulekit.base.errors import RulekitError, listed
 from rulekit.tables import ReadOptions
 
 _QUERY = re.compile(r"[\s(]*((select|with|from|values)\s|--|/\*)", re.IGNORECASE)
@@ -29,8 +29,8 @@ class SqlTable:
     @contextmanager
     def opened(self, reading: ReadOptions | None = None) -> Iterator[LargeTable]:
         from rulekit.backends.sql.table import DatabaseTable
-        from rulekit.database import dialect_of, open_database
-        from rulekit.registry import registry
+        from rulekit.base.registry import registry
+        from rulekit.database.connections import dialect_of, open_database
 
         dialect = dialect_of(self.connection)
         if dialect.pushdown is None:

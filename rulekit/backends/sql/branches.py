@@ -7,7 +7,7 @@ import numpy as np
 
 from rulekit.backends.counting.placement import Move
 from rulekit.backends.sql.relation import Relation
-from rulekit.engine.freezing import Freezer
+from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Ints
 from rulekit.model.columns import Column
 from rulekit.model.rule import Outcome
@@ -26,7 +26,7 @@ class Branches:
     def roots(cls, count: int) -> "Branches":
         return cls({}, np.arange(count))
 
-    def moved(self, move: Move, freezer: Freezer) -> "Branches":
+    def moved(self, move: Move, builder: ModelBuilder) -> "Branches":
         live = np.flatnonzero(self.numbers >= 0)
         place_of = np.empty(len(move.others), np.int64)
         place_of[self.numbers[live]] = live
@@ -36,7 +36,7 @@ class Branches:
         # A gap that holds only `low` makes that the threshold.
         cuts = attrs.evolve(move.cuts, high=np.nextafter(move.cuts.low, np.inf))
         forks, first = dict(self.forks), len(self.numbers)
-        for place, split in zip(places.tolist(), freezer.splits(list(cuts)), strict=True):
+        for place, split in zip(places.tolist(), builder.splits(list(cuts)), strict=True):
             forks[place] = split, range(first, first + split.n_branches)
             first += split.n_branches
         return Branches(forks, numbers)

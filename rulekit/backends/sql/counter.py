@@ -6,26 +6,26 @@ import attrs
 import numpy as np
 import polars as pl
 
-from rulekit.backends import dealing
+from rulekit.backends import fold_assignment
 from rulekit.backends.counting.placement import Keys, Move, Windows, statistics, table_changed
 from rulekit.backends.sql.branches import Branches
 from rulekit.backends.sql.coding import Coding
-from rulekit.engine.axes import LARGEST, Axis
+from rulekit.database.pushdown import Schema
+from rulekit.engine.bin_mappers import LARGEST, BinMapper
 from rulekit.engine.counting import Sample
-from rulekit.engine.freezing import Freezer
+from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats, Ints
-from rulekit.pushdown import Schema
 
 
 @attrs.frozen(eq=False)
 class DatabaseCounter:
     coding: Coding
-    freezer: Freezer
+    builder: ModelBuilder
     plain: str  # selects the usable rows
     numbered: str  # and their turns
     weight: str | None
     amounts: Sequence[str]  # the statistics after the weight
-    zoom_cells = 50_000
+    refined_values = 50_000
 
     def start(self, samples: Sequence[Sample]) -> "DatabasePlacement":
         return DatabasePlacement(self, samples, Branches.roots(len(samples)), len(samples))
@@ -59,12 +59,14 @@ class DatabasePlacement:
 
     def moved(self, move: Move) -> "DatabasePlacement":
         return attrs.evolve(
-            self, branches=self.branches.moved(move, self.table.freezer), n_nodes=move.n_nodes
+            self, branches=self.branches.moved(move, self.table.builder), n_nodes=move.n_nodes
         )
 
     def sums(self, n_parts: int) -> Floats:
         rows = self._rows(np.arange(self.n_nodes), n_parts > 1)
-        group = f"{dealing.part_sql('turn', n_parts)} * {self.n_nodes} + node" if n_parts > 1 else "node"
+        group = (
+            f"{fold_assignment.part_sql('turn', n_parts)} * {self.n_nodes} + node" if n_parts > 1 else "node"
+        )
         groups = {"place": group, "slot": "slot"}
         found = self.table.totals(f"({rows}) AS r", groups, dict.fromkeys(groups, pl.Int64))
         stats = self._statistics(
@@ -75,12 +77,14 @@ class DatabasePlacement:
     def cells(self, nodes: Ints, sizes: Floats) -> tuple[Ints, Floats]:
         """Each row is spread into one for each column, with its cell's key or, failing that, its value."""
         coding, engine = self.table.coding, self.table.coding.relation.engine
-        layout, n_slots = Keys(coding.axes), coding.setup.n_slots
-        codes = [coding.code(column) for column in range(len(coding.axes))]
+        layout, n_slots = Keys(coding.mappers), coding.setup.n_slots
+        codes = [coding.code(column) for column in range(len(coding.mappers))]
         lists = {
             "cell": [f"{first} + {code or 0}" for first, code in zip(layout.firsts, codes, strict=False)]
         }
-        uncoded = [None if code else column for code, column in zip(codes, coding.axes.columns, strict=True)]
+        uncoded = [
+            None if code else column for code, column in zip(codes, coding.mappers.columns, strict=True)
+        ]
         types: dict[str, type[pl.DataType]] = {"cell": pl.Int64}
         if any(column and column.ordered for column in uncoded):
             blank, types["number"] = f"CAST(NULL AS {engine.double})", pl.Float64
@@ -98,8 +102,8 @@ class DatabasePlacement:
         found = self.table.totals(f"({rows}) AS r", group_by, types)
         owners, cells = np.divmod(found["cell"].to_numpy(), layout.per_node)
         for column in (index for index, code in enumerate(codes) if code is None):
-            own, axis = np.flatnonzero(cells == layout.firsts[column]), coding.axes[column]
-            cells[own] += _codes(axis, found["number" if axis.labels is None else "label"].gather(own))
+            own, mapper = np.flatnonzero(cells == layout.firsts[column]), coding.mappers[column]
+            cells[own] += _codes(mapper, found["number" if mapper.labels is None else "label"].gather(own))
         keys, groups = np.unique(owners // n_slots * layout.per_node + cells, return_inverse=True)
         return keys, self._statistics(groups, owners % n_slots, found, len(keys))
 
@@ -150,9 +154,9 @@ class DatabasePlacement:
         table, relation = self.table, self.table.coding.relation
         cases = []
         for root, sample in enumerate(self.samples):
-            case = self.branches.case(root, labels, table.coding.axes.columns, relation)
+            case = self.branches.case(root, labels, table.coding.mappers.columns, relation)
             if not sample.is_everything:
-                taken, with_turns = dealing.in_sample_sql("turn", sample), True
+                taken, with_turns = fold_assignment.in_sample_sql("turn", sample), True
                 case = f"CASE WHEN {taken} THEN {case} ELSE -1 END"
             cases.append(case)
         items = [f"{value} AS {name}" for name, value in {"slot": table.coding.slot(), **table.added}.items()]
@@ -169,9 +173,9 @@ class DatabasePlacement:
         return statistics(groups, slots, amounts, (n_groups, self.table.coding.setup.n_stats))
 
 
-def _codes(axis: Axis, values: pl.Series) -> Ints:
-    known = pl.Series(axis.edges) if axis.labels is None else axis.labels
-    values = values.clip(-LARGEST, LARGEST) if axis.labels is None else values
+def _codes(mapper: BinMapper, values: pl.Series) -> Ints:
+    known = pl.Series(mapper.edges) if mapper.labels is None else mapper.labels
+    values = values.clip(-LARGEST, LARGEST) if mapper.labels is None else values
     places = known.search_sorted(values.drop_nulls()).clip(upper_bound=len(known) - 1)
     if (known.gather(places) != values.drop_nulls()).any():
         raise table_changed()

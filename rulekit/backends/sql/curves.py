@@ -6,9 +6,9 @@ from typing import Self
 import attrs
 import numpy as np
 
-from rulekit.engine.axes import LARGEST
+from rulekit.database.pushdown import Pushdown
+from rulekit.engine.bin_mappers import LARGEST
 from rulekit.engine.totals import Floats
-from rulekit.pushdown import Pushdown
 
 _SPREADS = (0.25, 1, 4, 64)  # times the range between the quartiles
 _UNEVENEST = 4  # times its fair share of the values, in one bin

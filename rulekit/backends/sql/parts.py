@@ -1,6 +1,6 @@
 """The parts of dealing.py, in SQL over a relation's aliases."""
 
-from rulekit.backends import dealing
+from rulekit.backends import fold_assignment
 from rulekit.backends.sql.relation import Relation
 from rulekit.engine.folds import FoldScheme, Subset, Timeline
 
@@ -16,10 +16,10 @@ def in_subset(subset: Subset, relation: Relation, seed: int) -> str:
     """As `scheme_turn`, but the random parts are independent of those that a fit on the subset will use."""
     tests = []
     if not subset.at_random.is_everything:
-        turn = dealing.scattered_sql(_random_turn(subset.scheme, relation, seed))
-        tests.append(dealing.in_sample_sql(turn, subset.at_random))
+        turn = fold_assignment.scattered_sql(_random_turn(subset.scheme, relation, seed))
+        tests.append(fold_assignment.in_sample_sql(turn, subset.at_random))
     if timeline := subset.scheme.timeline:
-        tests.append(dealing.in_sample_sql(_period_turn(timeline, relation), subset.in_time))
+        tests.append(fold_assignment.in_sample_sql(_period_turn(timeline, relation), subset.in_time))
     return " AND ".join(f"({test})" for test in tests)
 
 
@@ -27,13 +27,13 @@ def _random_turn(scheme: FoldScheme, relation: Relation, seed: int) -> str:
     keys = [relation.aliases[name] for name in scheme.groups]
     if not keys:
         return relation.turn
-    turn = dealing.turn_sql(relation.engine.hash.format(", ".join(keys)), seed)
+    turn = fold_assignment.turn_sql(relation.engine.hash.format(", ".join(keys)), seed)
     return f"CASE WHEN {keys[0]} IS NULL THEN {relation.turn} ELSE {turn} END" if len(keys) == 1 else turn
 
 
 def _period_turn(timeline: Timeline, relation: Relation) -> str:
     time, number = relation.ticks(timeline.column), relation.engine.number
-    first, *later = dealing.period_turns(timeline).tolist()
+    first, *later = fold_assignment.period_turns(timeline).tolist()
     periods = list(zip(timeline.ends.tolist(), later, strict=True))
     arms = " ".join(f"WHEN {time} > {number(end)} THEN {turn}" for end, turn in reversed(periods))
     return f"CAST(CASE {arms} ELSE {first} END AS BIGINT)"

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 import polars as pl
 
-from rulekit.backends import dealing
+from rulekit.backends import fold_assignment
 from rulekit.compiler.literals import kind_of_column
 from rulekit.compiler.lowering import Test
+from rulekit.database.pushdown import Pushdown
 from rulekit.model.base import Model
 from rulekit.model.columns import Column, Value
-from rulekit.pushdown import Pushdown
 
 
 @attrs.frozen(eq=False)
@@ -42,13 +42,13 @@ class Relation:
             f"{value} AS {alias}" for value, alias in zip(self.values, self.aliases.values(), strict=True)
         ]
         if row_number:
-            items.append(f"{dealing.turn_sql(f'CAST({row_number} AS BIGINT)', seed)} AS {self.turn}")
+            items.append(f"{fold_assignment.turn_sql(f'CAST({row_number} AS BIGINT)', seed)} AS {self.turn}")
         return f"SELECT {', '.join([*more, *items])} FROM {self.source}"
 
     def sample(self, numbered: str, share: float) -> pl.DataFrame:
         """`numbered` is a SELECT with turns. Rows are sorted here, since Spark would scan twice to do it."""
         schema = {alias: self.columns[name].dtype for name, alias in self.aliases.items()}
-        drawn = f"{dealing.scattered_sql('turn')} < {round(share * dealing.TURNS)}"
+        drawn = f"{fold_assignment.scattered_sql('turn')} < {round(share * fold_assignment.TURNS)}"
         select = f"SELECT * FROM ({numbered}) AS r WHERE {drawn}"
         found = self.engine.frame(select, {**schema, "turn": pl.Int64}).sort("turn", maintain_order=True)
         return pl.DataFrame({name: found[alias] for name, alias in self.aliases.items()})

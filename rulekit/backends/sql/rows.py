@@ -5,22 +5,22 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from rulekit.backends.large import Census
+from rulekit.backends.large import RowCounts
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.weights import HEAVIEST, bad_weight
 from rulekit.backends.sql.coding import Coding
 from rulekit.backends.sql.counter import DatabaseCounter
 from rulekit.backends.sql.curves import Curve
 from rulekit.backends.sql.parts import scheme_turn
 from rulekit.backends.sql.relation import Relation
 from rulekit.backends.sql.statistics import statistic_sql
-from rulekit.engine.axes import Axis
+from rulekit.base.threads import Workers
+from rulekit.engine.bin_mappers import BinMapper
 from rulekit.engine.binning import bin_edges
 from rulekit.engine.folds import FoldScheme
-from rulekit.engine.freezing import Freezer
+from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats
-from rulekit.fit_options import DataOptions
 from rulekit.model.columns import Column
-from rulekit.preparing.weights import HEAVIEST, bad_weight
-from rulekit.threads import Workers
 
 
 class DatabaseRows:
@@ -33,8 +33,8 @@ class DatabaseRows:
         self._curves: dict[str, Curve] = {}
         answered = f"{relation.aliases[options.target]} IS NOT NULL"
         usable = f"{answered} AND {self._weight} > 0" if self._weight else answered
-        self.census = self._take_census(plain, answered, usable, options.weights)
-        if self.census.n_usable < self.census.n_rows:
+        self.row_counts = self._count_rows(plain, answered, usable, options.weights)
+        if self.row_counts.n_usable < self.row_counts.n_rows:
             plain, numbered = (f"SELECT * FROM ({rows}) AS r WHERE {usable}" for rows in (plain, numbered))
         self._plain, self._numbered = plain, numbered
 
@@ -60,35 +60,35 @@ class DatabaseRows:
             "value"
         )
 
-    def binned(self, column: Column, sample: Floats, bins: int) -> Axis:
+    def binned(self, column: Column, sample: Floats, bins: int) -> BinMapper:
         if curve := Curve.through(np.unique(sample), bins):
             self._curves[column.name] = curve
-            return Axis(column, curve.edges, whole=False)
-        return Axis(column, bin_edges(sample, sample[0], sample[-1], bins), whole=False)
+            return BinMapper(column, curve.edges, whole=False)
+        return BinMapper(column, bin_edges(sample, sample[0], sample[-1], bins), whole=False)
 
     def counter(
-        self, freezer: Freezer, weight_scale: float, scheme: FoldScheme, workers: Workers
+        self, builder: ModelBuilder, weight_scale: float, scheme: FoldScheme, workers: Workers
     ) -> DatabaseCounter:
-        relation, judge, number = self._relation, freezer.judge, self._engine.number
-        amounts = [statistic_sql(name, judge, relation) for name in judge.statistics]
-        if not judge.setup.classes:
-            offset = f"({relation.double(judge.setup.target)} - {number(judge.setup.center)})"
+        relation, scorer, number = self._relation, builder.scorer, self._engine.number
+        amounts = [statistic_sql(name, scorer, relation) for name in scorer.statistics]
+        if not scorer.setup.classes:
+            offset = f"({relation.double(scorer.setup.target)} - {number(scorer.setup.center)})"
             amounts = [offset, f"{offset} * {offset}", *amounts]
         weight = self._weight and f"({self._weight} * {number(weight_scale)})"
         if weight:
             amounts = [f"{amount} * {weight}" for amount in amounts]
-        coding = Coding(relation, freezer.axes, judge.setup, self._curves)
+        coding = Coding(relation, builder.mappers, scorer.setup, self._curves)
         numbered = self._numbered
         if scheme.groups or scheme.timeline:
             items = [*relation.aliases.values(), f"{scheme_turn(scheme, relation, self._seed)} AS turn"]
             numbered = f"SELECT {', '.join(items)} FROM ({numbered}) AS r"
-        return DatabaseCounter(coding, freezer, self._plain, numbered, weight, amounts)
+        return DatabaseCounter(coding, builder, self._plain, numbered, weight, amounts)
 
-    def _take_census(self, rows: str, answered: str, usable: str, weights: str | None) -> Census:
+    def _count_rows(self, rows: str, answered: str, usable: str, weights: str | None) -> RowCounts:
         counts = ["COUNT(*)", *(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in (answered, usable))]
         if not (weight := self._weight):
             n_rows, n_answered, n_usable = self._row(counts, rows)
-            return Census(n_rows, n_answered, n_usable, n_usable)
+            return RowCounts(n_rows, n_answered, n_usable, n_usable)
         checks = [
             f"SUM(CASE WHEN {usable} THEN {weight} END)",
             *(f"{f}({weight})" for f in ("COUNT", "MIN", "MAX")),
@@ -98,7 +98,7 @@ class DatabaseRows:
             raise bad_weight(weights, np.nan)
         if n_rows and (least < 0 or most > HEAVIEST):
             raise bad_weight(weights, least if least < 0 else most)
-        return Census(n_rows, n_answered, n_usable, total or 0)
+        return RowCounts(n_rows, n_answered, n_usable, total or 0)
 
     def _row(self, items: list[str], rows: str) -> tuple[int, ...]:
         return self._engine.database.rows(f"SELECT {', '.join(items)} FROM ({rows}) AS r")[0]

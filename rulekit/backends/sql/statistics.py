@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from rulekit.backends.preparing.amounts import statistic_title, statistic_values
 from rulekit.backends.sql.relation import Relation
-from rulekit.engine.judge import Judge
-from rulekit.errors import RulekitError
+from rulekit.base.errors import RulekitError
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.model.columns import Kind, kind_of
-from rulekit.preparing.amounts import statistic_title, statistic_values
 
 Term = dict[str, Any]  # part of an expression, as Polars serialises it
 
@@ -27,16 +27,16 @@ class _UntranslatableError(Exception):
     pass
 
 
-def statistic_sql(name: str, judge: Judge, relation: Relation) -> str:
+def statistic_sql(name: str, scorer: BoundCriterion, relation: Relation) -> str:
     """The statistic as a double. Where it is missing, it adds nothing."""
     empty = pl.DataFrame(schema=relation.schema(relation.columns))
-    statistic_values(empty.clear(1), name, judge)  # which refuses what Polars would
+    statistic_values(empty.clear(1), name, scorer)  # which refuses what Polars would
     try:
-        value = _Translator(relation, empty).number(_term(judge.statistics[name]))
+        value = _Translator(relation, empty).number(_term(scorer.statistics[name]))
         return f"COALESCE(NULLIF({value}, {relation.engine.number(math.nan)}), 0)"
     except (_UntranslatableError, pl.exceptions.PolarsError):
         raise RulekitError(
-            f"{statistic_title(name, judge)} cannot be written in SQL, where it may use only columns, "
+            f"{statistic_title(name, scorer)} cannot be written in SQL, where it may use only columns, "
             "constants, + - * /, comparisons, & | ~, when/then, abs, is_in, is_null, is_nan, fill_null and "
             "fill_nan. Compute it as a column of the query."
         ) from None

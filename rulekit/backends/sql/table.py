@@ -11,20 +11,20 @@ import polars as pl
 
 from rulekit.backends.digests import ERRORS, digest_frame, read_by_digest
 from rulekit.backends.large import HeldRows, LargeTable
+from rulekit.backends.preparing.options import DataOptions
 from rulekit.backends.sql.parts import in_subset
 from rulekit.backends.sql.relation import Relation
 from rulekit.backends.sql.statistics import statistic_sql
+from rulekit.base.errors import RulekitError, absent_column
 from rulekit.compiler.literals import is_padded
 from rulekit.database import DatabaseError
+from rulekit.database.pushdown import Pushdown, Schema
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.folds import Subset
-from rulekit.engine.judge import Judge
-from rulekit.errors import RulekitError, absent_column
 from rulekit.evaluation.totals import as_truth
-from rulekit.fit_options import DataOptions
 from rulekit.model.base import Model
 from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
 from rulekit.model.reading import FileReading
-from rulekit.pushdown import Pushdown, Schema
 from rulekit.tables import ReadOptions, Spellings
 from rulekit.tables.codes import codes_by_column
 
@@ -76,8 +76,8 @@ class DatabaseTable(LargeTable):
             rows = f"SELECT * FROM ({rows}) AS r WHERE {relation.aliases[target]} IS NOT NULL"
         return relation.sample(rows, share) if share < 1 else self._engine.frame(rows, relation.schema(names))
 
-    def check_statistic(self, name: str, judge: Judge, rows: pl.DataFrame) -> None:
-        statistic_sql(name, judge, self._relation(rows.columns))
+    def check_statistic(self, name: str, scorer: BoundCriterion, rows: pl.DataFrame) -> None:
+        statistic_sql(name, scorer, self._relation(rows.columns))
 
     @contextmanager
     def hold(self, names: list[str], options: DataOptions) -> Iterator[HeldRows]:
@@ -90,7 +90,7 @@ class DatabaseTable(LargeTable):
                 relation, relation.select(), relation.select(number, options.seed), options
             )
             yield in_place
-            if self.count() != in_place.census.n_rows:
+            if self.count() != in_place.row_counts.n_rows:
                 raise table_changed()
             return
         with self._copied(relation.select(engine.row_number, options.seed)) as name:

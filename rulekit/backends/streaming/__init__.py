@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from rulekit.backends import dealing
+from rulekit.backends import fold_assignment
 from rulekit.backends.large import HeldRows, LargeTable
-from rulekit.errors import RulekitError
+from rulekit.backends.preparing.rows import answered
+from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
-from rulekit.preparing.rows import answered
 from rulekit.tables import Data, ReadOptions, Scan, Spellings, reading, scan_columns, scan_table
 from rulekit.tables.batching import batches
 from rulekit.tables.formats import Source
 from rulekit.tables.survey import column
 
 if TYPE_CHECKING:
+    from rulekit.backends.preparing.options import DataOptions
+    from rulekit.engine.bound_criterion import BoundCriterion
     from rulekit.engine.folds import Subset
-    from rulekit.engine.judge import Judge
-    from rulekit.fit_options import DataOptions
 
 LOADED_CELLS = 50_000_000  # fixed, so that a model never depends on the machine's memory
 BATCH_CELLS = 5_000_000
@@ -80,20 +80,20 @@ class StreamedTable(LargeTable):
         rows, first = self._scan.rows.select(map(column, names)), 0
         drawn = [pl.DataFrame(schema=rows.collect_schema())]
         for batch in self._batches(rows):
-            chosen = dealing.sampled(first, batch.height, share, seed)
+            chosen = fold_assignment.sampled(first, batch.height, share, seed)
             if target is not None:
                 chosen = chosen[answered(batch.get_column(target)).to_numpy()[chosen]]
             drawn.append(batch[chosen])
             first += batch.height
         return pl.concat(drawn, rechunk=True)
 
-    def check_statistic(self, name: str, judge: Judge, rows: pl.DataFrame) -> None:
-        from rulekit.preparing.amounts import statistic_title, statistic_values
+    def check_statistic(self, name: str, scorer: BoundCriterion, rows: pl.DataFrame) -> None:
+        from rulekit.backends.preparing.amounts import statistic_title, statistic_values
 
-        parts = [statistic_values(part, name, judge) for part in rows.iter_slices(rows.height // 7 + 1)]
-        if parts and not np.array_equal(np.concatenate(parts), statistic_values(rows, name, judge)):
+        parts = [statistic_values(part, name, scorer) for part in rows.iter_slices(rows.height // 7 + 1)]
+        if parts and not np.array_equal(np.concatenate(parts), statistic_values(rows, name, scorer)):
             raise RulekitError(
-                f"{statistic_title(name, judge)} depends on other rows than its own, so it cannot be "
+                f"{statistic_title(name, scorer)} depends on other rows than its own, so it cannot be "
                 "streamed. Compute it as a column first, or load the table by setting stream to false."
             )
 
@@ -114,7 +114,9 @@ class StreamedTable(LargeTable):
         def subset_of(subset: Subset) -> LargeTable:
             def holds(keys: pl.Series) -> pl.Series:
                 frame = keys.struct.unnest()
-                return pl.Series(dealing.in_subset(subset, frame, frame.get_column(row).to_numpy(), seed))
+                return pl.Series(
+                    fold_assignment.in_subset(subset, frame, frame.get_column(row).to_numpy(), seed)
+                )
 
             keys = pl.struct(*map(column, (row, *subset.scheme.columns)))
             rows = numbered.filter(keys.map_batches(holds, pl.Boolean, is_elementwise=True)).drop(row)

@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.backends import dealing
+from rulekit.backends import fold_assignment
 from rulekit.backends.counting.kernels import UNDECIDED, add_entries
 from rulekit.backends.counting.placement import Keys, Move, Windows, statistics
-from rulekit.backends.counting.routing import Router
-from rulekit.backends.counting.zooming import buckets_of
-from rulekit.backends.shelf import Shelf, Stored
-from rulekit.engine.axes import LARGEST, Axes
+from rulekit.backends.counting.refining import buckets_of
+from rulekit.backends.counting.routing import CodeRouter
+from rulekit.backends.spill_file import SpillFile, Stored
+from rulekit.base.threads import Workers
+from rulekit.engine.bin_mappers import LARGEST, BinMappers
 from rulekit.engine.counting import Sample
 from rulekit.engine.totals import Floats, Ints
-from rulekit.threads import Workers
 
 Rows = NDArray[np.uint32]
 Nodes = NDArray[np.int32]
@@ -31,7 +31,7 @@ class Chunk:
     features: Sequence[Callable[[], pl.Series]]
     codes: Stored  # (column, row)
     slots: Stored
-    turns: Callable[[], dealing.Turns]
+    turns: Callable[[], fold_assignment.Turns]
     amounts: Stored
 
     def additions(self, rows: Rows) -> tuple[NDArray[np.uint16], Floats]:
@@ -43,30 +43,30 @@ class Chunk:
 @attrs.frozen(eq=False)
 class ChunkCounter:
     chunks: Sequence[Chunk]
-    axes: Axes
+    mappers: BinMappers
     n_stats: int
     workers: Workers
-    zoom_cells = 1_000_000
+    refined_values = 1_000_000
 
     def start(self, samples: Sequence[Sample]) -> "ChunkPlacement":
-        shelf, entries = Shelf(), []
+        spill, entries = SpillFile(), []
         for chunk in self.chunks:
             members = [np.flatnonzero(self._taken(chunk, sample)).astype(np.uint32) for sample in samples]
             nodes = np.arange(len(samples), dtype=np.int32).repeat(list(map(len, members)))
-            entries.append((shelf.put(np.concatenate(members)), shelf.put(nodes)))
+            entries.append((spill.put(np.concatenate(members)), spill.put(nodes)))
         return ChunkPlacement(self, entries, len(samples))
 
     def parts(self, chunk: Chunk, n_parts: int) -> Ints:
         if n_parts == 1:
             return np.zeros(len(chunk.rows), np.int64)
-        return dealing.parts(chunk.turns(), n_parts)
+        return fold_assignment.parts(chunk.turns(), n_parts)
 
     def numbers(self, chunk: Chunk, rows: Rows, columns: Ints) -> Floats:
         """The raw number of each row in its column."""
         numbers = np.empty(len(rows))
         for column in np.flatnonzero(np.bincount(columns)).tolist():
             own = np.flatnonzero(columns == column)
-            numbers[own] = self.axes[column].numbers(chunk.features[column]().gather(rows[own]))
+            numbers[own] = self.mappers[column].numbers(chunk.features[column]().gather(rows[own]))
         return numbers.clip(-LARGEST, LARGEST)
 
     def _taken(self, chunk: Chunk, sample: Sample) -> NDArray[np.bool_]:
@@ -89,13 +89,13 @@ class ChunkPlacement:
     def cells(self, nodes: Ints, sizes: Floats) -> tuple[Ints, Floats]:
         table, places = self.table, np.full(self.n_nodes, -1, np.int32)
         places[nodes] = np.arange(len(nodes))
-        tallies = [_tally_for(sizes, width, table.n_stats) for width in table.axes.widths.tolist()]
+        tallies = [_tally_for(sizes, width, table.n_stats) for width in table.mappers.widths.tolist()]
         for chunk, rows, own in self._each():
             if len(nodes) < self.n_nodes:
                 rows, own = _staying(rows, places.take(own))
             entries = rows, own, *chunk.additions(rows)
             table.workers.map(_add, [(*pair, entries) for pair in zip(tallies, chunk.codes(), strict=True)])
-        layout, found = Keys(table.axes), [tally.occupied() for tally in tallies]
+        layout, found = Keys(table.mappers), [tally.occupied() for tally in tallies]
         keys = np.concatenate(
             [layout.of(nodes[own], column, codes) for column, (own, codes, _) in enumerate(found)]
         )
@@ -103,7 +103,7 @@ class ChunkPlacement:
         return keys[order], np.concatenate([stats for *_, stats in found]).take(order, axis=0)
 
     def buckets(self, windows: Windows) -> Iterator[pl.DataFrame]:
-        router, first_window = Router.of_windows(windows, self.n_nodes), np.zeros(self.n_nodes, np.int64)
+        router, first_window = CodeRouter.of_windows(windows, self.n_nodes), np.zeros(self.n_nodes, np.int64)
         first_window[windows.nodes[::2]] = np.arange(0, len(windows.nodes), 2)
         for chunk, rows, nodes in self._each():
             codes = chunk.codes()
@@ -117,9 +117,9 @@ class ChunkPlacement:
             yield pl.DataFrame({**found, "low": numbers, "high": numbers, **{f"a{i}": a for i, a in totals}})
 
     def moved(self, move: Move) -> "ChunkPlacement":
-        router, thresholds = Router.of_move(move, self.table.axes), np.zeros(self.n_nodes)
+        router, thresholds = CodeRouter.of_move(move, self.table.mappers), np.zeros(self.n_nodes)
         thresholds[move.nodes] = move.cuts.low
-        shelf, entries = Shelf(), []
+        spill, entries = SpillFile(), []
         for chunk, rows, nodes in self._each():
             reached = router.route(chunk.codes(), rows, nodes)
             undecided = np.flatnonzero(reached == UNDECIDED)
@@ -127,7 +127,7 @@ class ChunkPlacement:
             numbers = self.table.numbers(chunk, rows[undecided], router.columns(own))
             reached[undecided] = router.sides(own, numbers > thresholds[own])
             rows, reached = _staying(rows, reached)
-            entries.append((shelf.put(rows), shelf.put(reached)))
+            entries.append((spill.put(rows), spill.put(reached)))
         return ChunkPlacement(self.table, entries, move.n_nodes)
 
     def _each(self) -> Iterator[tuple[Chunk, Rows, Nodes]]:

@@ -6,23 +6,23 @@ from collections.abc import Callable, Collection, Mapping
 import numpy as np
 import polars as pl
 
-from rulekit.backends import dealing
-from rulekit.backends.large import Census
-from rulekit.backends.shelf import Shelf
+from rulekit.backends import fold_assignment
+from rulekit.backends.large import RowCounts
+from rulekit.backends.preparing.amounts import row_amounts, statistic_columns
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.rows import answered
+from rulekit.backends.preparing.target import class_positions
+from rulekit.backends.preparing.weights import row_weights
+from rulekit.backends.spill_file import SpillFile
 from rulekit.backends.streaming.chunks import Chunk, ChunkCounter
+from rulekit.base.errors import counted, progress
+from rulekit.base.threads import Workers
 from rulekit.engine import binning
-from rulekit.engine.axes import LARGEST, Axis
+from rulekit.engine.bin_mappers import LARGEST, BinMapper
 from rulekit.engine.folds import FoldScheme
-from rulekit.engine.freezing import Freezer
+from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats
-from rulekit.errors import counted, progress
-from rulekit.fit_options import DataOptions
 from rulekit.model.columns import Column, anonymous
-from rulekit.preparing.amounts import row_amounts, statistic_columns
-from rulekit.preparing.rows import answered
-from rulekit.preparing.target import class_positions
-from rulekit.preparing.weights import row_weights
-from rulekit.threads import Workers
 
 Columns = Mapping[str, Callable[[], pl.Series]]  # the series have no names
 
@@ -33,20 +33,20 @@ class SpilledRows:
     bin_share = 1.0
 
     def __init__(self, options: DataOptions) -> None:
-        self._options, self._shelf = options, Shelf()
+        self._options, self._spill = options, SpillFile()
         self._chunks: list[tuple[range, Columns]] = []
-        self.census = Census(0, 0, 0, 0)
+        self.row_counts = RowCounts(0, 0, 0, 0)
 
     def close(self) -> None:
-        self._shelf.close()
+        self._spill.close()
 
     def add(self, batch: pl.DataFrame) -> None:
-        has_target, before = answered(batch.get_column(self._options.target)).to_numpy(), self.census
+        has_target, before = answered(batch.get_column(self._options.target)).to_numpy(), self.row_counts
         weights = np.ones(batch.height)
         if self._options.weights is not None:
             weights = row_weights(batch, self._options.weights, before.n_rows)
         usable = has_target & (weights > 0)
-        self.census = Census(
+        self.row_counts = RowCounts(
             before.n_rows + batch.height,
             before.n_answered + int(has_target.sum()),
             before.n_usable + int(usable.sum()),
@@ -55,13 +55,13 @@ class SpilledRows:
         if usable.any():
             batch = batch if usable.all() else batch.filter(pl.Series(usable))
             columns = {series.name: self._put(series.alias("")) for series in batch}
-            self._chunks.append((range(before.n_usable, self.census.n_usable), columns))
-        progress.info("Read %s", counted(self.census.n_rows, "row"))
+            self._chunks.append((range(before.n_usable, self.row_counts.n_usable), columns))
+        progress.info("Read %s", counted(self.row_counts.n_rows, "row"))
 
     def sample(self, share: float) -> pl.DataFrame:
         parts = []
         for rows, columns in self._chunks:
-            chosen = dealing.sampled(rows.start, len(rows), share, self._options.seed)
+            chosen = fold_assignment.sampled(rows.start, len(rows), share, self._options.seed)
             parts.append(pl.DataFrame({name: load().gather(chosen) for name, load in columns.items()}))
         return pl.concat(parts, rechunk=True)
 
@@ -89,11 +89,11 @@ class SpilledRows:
                 break
         return found[0].sort("value")
 
-    def binned(self, column: Column, sample: Floats, bins: int) -> Axis:
+    def binned(self, column: Column, sample: Floats, bins: int) -> BinMapper:
         """The bins that the column would get in memory, so that the two grow the same tree."""
-        wanted, seen, ends = binning.sample_rows(self.census.n_usable, self._options.seed), [], []
+        wanted, seen, ends = binning.sample_rows(self.row_counts.n_usable, self._options.seed), [], []
         for rows, columns in self._chunks:
-            numbers = Axis(column).numbers(columns[column.name]())
+            numbers = BinMapper(column).numbers(columns[column.name]())
             seen.append(numbers[wanted[slice(*wanted.searchsorted([rows.start, rows.stop]))] - rows.start])
             ends += [np.fmin.reduce(numbers), np.fmax.reduce(numbers)]
         numbers = np.sort(np.concatenate(seen).clip(-LARGEST, LARGEST))
@@ -101,46 +101,48 @@ class SpilledRows:
         edges = binning.bin_edges(
             numbers if len(numbers) > bins else sample, np.nanmin(ends), np.nanmax(ends), bins
         )
-        return Axis(column, edges, whole=False)
+        return BinMapper(column, edges, whole=False)
 
     def counter(
-        self, freezer: Freezer, weight_scale: float, scheme: FoldScheme, workers: Workers
+        self, builder: ModelBuilder, weight_scale: float, scheme: FoldScheme, workers: Workers
     ) -> ChunkCounter:
         chunks = []
         for rows, columns in self._chunks:
             progress.info("Binning: %s done", counted(rows.start, "row"))
-            chunks.append(self._coded(rows, columns, freezer, weight_scale, scheme, workers))
-        return ChunkCounter(chunks, freezer.axes, freezer.judge.setup.n_stats, workers)
+            chunks.append(self._coded(rows, columns, builder, weight_scale, scheme, workers))
+        return ChunkCounter(chunks, builder.mappers, builder.scorer.setup.n_stats, workers)
 
     def _coded(
         self,
         rows: range,
         columns: Columns,
-        freezer: Freezer,
+        builder: ModelBuilder,
         scale: float,
         scheme: FoldScheme,
         workers: Workers,
     ) -> Chunk:
-        axes, judge, setup = freezer.axes, freezer.judge, freezer.judge.setup
+        mappers, scorer, setup = builder.mappers, builder.scorer, builder.scorer.setup
         codes, features = (
-            np.empty((len(axes), len(rows)), np.uint16),
+            np.empty((len(mappers), len(rows)), np.uint16),
             [columns[name] for name in setup.features],
         )
-        workers.map(lambda index: _code(axes[index], features[index](), codes[index]), range(len(axes)))
+        workers.map(lambda index: _code(mappers[index], features[index](), codes[index]), range(len(mappers)))
         read = [
-            name for statistic in judge.statistics for name in statistic_columns(statistic, judge, columns)
+            name for statistic in scorer.statistics for name in statistic_columns(statistic, scorer, columns)
         ]
         frame = pl.DataFrame({name: columns[name]() for name in (setup.target, *read)})
         slots, weights = np.zeros(len(rows), np.uint16), self._weights(columns)
         if setup.classes:
             target = anonymous(frame.get_column(setup.target))
             slots = class_positions(pl.Series(setup.classes, dtype=target.dtype), target)
-        amounts = row_amounts(frame, None if weights is None else weights * scale, judge)
-        put = self._shelf.put
+        amounts = row_amounts(frame, None if weights is None else weights * scale, scorer)
+        put = self._spill.put
 
-        def turns() -> dealing.Turns:
+        def turns() -> fold_assignment.Turns:
             keys = pl.DataFrame({name: columns[name]() for name in scheme.columns})
-            return dealing.scheme_turns(scheme, keys, np.arange(rows.start, rows.stop), self._options.seed)
+            return fold_assignment.scheme_turns(
+                scheme, keys, np.arange(rows.start, rows.stop), self._options.seed
+            )
 
         return Chunk(rows, features, put(codes), put(slots), turns, put(amounts))
 
@@ -155,16 +157,16 @@ class SpilledRows:
         if dtype in (pl.Float32, pl.Float64) or (
             physical.dtype in _PLAIN_INTEGERS and not series.null_count()
         ):
-            bare = self._shelf.put(physical.to_numpy())
+            bare = self._spill.put(physical.to_numpy())
             return lambda: pl.Series(bare()).cast(dtype)
         buffer = io.BytesIO()
         series.alias("values").to_frame().write_ipc(buffer, compression="lz4")
-        packed = self._shelf.put(np.frombuffer(buffer.getbuffer(), np.uint8))
+        packed = self._spill.put(np.frombuffer(buffer.getbuffer(), np.uint8))
         return lambda: pl.read_ipc(packed().tobytes()).to_series().cast(dtype).alias("")
 
 
-def _code(axis: Axis, series: pl.Series, codes: binning.Codes) -> None:
-    if axis.labels is not None:
-        binning.code_categories(axis.labels, series, codes)
+def _code(mapper: BinMapper, series: pl.Series, codes: binning.Codes) -> None:
+    if mapper.labels is not None:
+        binning.code_categories(mapper.labels, series, codes)
     else:
-        binning.code_numbers(axis.edges, axis.numbers(series).clip(-LARGEST, LARGEST), codes)
+        binning.code_numbers(mapper.edges, mapper.numbers(series).clip(-LARGEST, LARGEST), codes)

@@ -1,0 +1,193 @@
+"""A table in memory, ready to learn from."""
+
+import functools
+from collections.abc import Collection
+
+import attrs
+import numpy as np
+import polars as pl
+
+from rulekit.backends.memory.counting import MemoryBackend
+from rulekit.backends.preparing.amounts import row_amounts
+from rulekit.backends.preparing.categories import has_categories
+from rulekit.backends.preparing.counts import expanded, is_table_of_counts
+from rulekit.backends.preparing.dependence import SAMPLE_ROWS
+from rulekit.backends.preparing.features import IdentifierFilter, candidate_columns
+from rulekit.backends.preparing.identifiers import FEWEST_VALUES, SampledTable, tally_of
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.prepared import PreparedTable
+from rulekit.backends.preparing.rows import answered, check_rows, check_target
+from rulekit.backends.preparing.target import read_target
+from rulekit.backends.preparing.weights import row_weights, scale_for
+from rulekit.base.errors import counted, progress
+from rulekit.base.threads import Workers
+from rulekit.engine import binning
+from rulekit.engine.bin_mappers import BinMapper, BinMappers
+from rulekit.engine.bound_criterion import BoundCriterion
+from rulekit.engine.folds import RowParts
+from rulekit.engine.totals import Floats, Ints, Mask
+from rulekit.model.columns import NUMBER_KINDS, Column, anonymous
+from rulekit.tables import Table
+
+_THREADED_ROWS = 10_000  # below this, handing a column to a thread costs more than binning it
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class PreparedInMemory(PreparedTable):
+    """The rows that have a target and a weight, with every feature coded."""
+
+    frame: pl.DataFrame
+    weights: Floats | None
+    codes: binning.Codes  # (feature, row)
+
+    @property
+    def n_rows(self) -> int:
+        return self.frame.height
+
+    @functools.cached_property
+    def sample(self) -> pl.DataFrame:
+        if self.n_rows <= SAMPLE_ROWS:
+            return self.frame
+        rows = np.random.default_rng(self.options.seed).choice(self.n_rows, SAMPLE_ROWS, replace=False)
+        return _taken(self.frame, np.sort(rows))
+
+    @functools.cached_property
+    def parts(self) -> RowParts:
+        """Given a number of parts, the one that each row is in."""
+        return RowParts(self.scheme, self.frame, self.target.values, self.codes, self.options.seed)
+
+    def slot_weights(self) -> Floats:
+        if self.target.classes:
+            return np.bincount(self.target.values.astype(np.intp), self.weights).astype(float)
+        return np.array([self.n_rows if self.weights is None else self.weights.sum()], float)
+
+    def backend(self, scorer: BoundCriterion) -> MemoryBackend:
+        target = self.target
+        bare = not target.classes and self.weights is None and not scorer.statistics
+        return MemoryBackend(
+            mappers=self.mappers,
+            series=[anonymous(self.frame.get_column(name)) for name in scorer.setup.features],
+            codes=self.codes,
+            slots=target.values.astype(np.uint16, copy=False)
+            if target.classes
+            else np.zeros(self.n_rows, np.uint16),
+            amounts=np.subtract(target.values, scorer.setup.center, dtype=np.float64)[:, None]
+            if bare
+            else row_amounts(self.frame, self.weights, scorer),
+            bare=bare,
+            regression=not target.classes,
+            n_stats=scorer.setup.n_stats,
+            parts=lambda n_parts: self.parts(n_parts),  # put off, since an unpruned tree needs none
+            workers=self.workers,
+        )
+
+
+def prepare(
+    table: Table,
+    options: DataOptions,
+    workers: Workers,
+    named: Collection[str] = (),
+    reserved: Collection[str] = (),
+) -> PreparedInMemory:
+    """The `named` columns are features even if they look like identifiers; the `reserved` never are."""
+    frame, weights = usable_rows(table.frame, options)
+    columns = candidate_columns(frame.schema, options, reserved)
+    if weights is not None and is_table_of_counts(frame, weights, options):
+        rows, weights = expanded(weights)
+        frame, weights = _taken(frame, rows), None if (weights == 1).all() else weights
+    target = read_target(frame.get_column(options.target), options.task, frame.height)
+    progress.info("Binning %s", counted(len(columns), "column"))
+
+    def tally(name: str, low: int, high: int) -> Floats:
+        series = anonymous(frame.get_column(name))
+        return tally_of(
+            (series if series.dtype == pl.Int64 else series.cast(pl.Float64)).to_numpy(), low, high
+        )
+
+    whole = (table.n_rows, table.tally) if isinstance(table, SampledTable) else (frame.height, tally)
+    screen = IdentifierFilter(columns, options, named, table.spellings, *whole)
+    mappers, codes = _bin(frame, screen, len(target.classes), workers)
+    training = PreparedInMemory(
+        spellings=table.spellings,
+        readings=table.readings,
+        options=options,
+        workers=workers,
+        target=target,
+        mappers=mappers,
+        identifiers=screen.identifiers,
+        frame=frame,
+        weights=weights,
+        codes=codes,
+    )
+    training.announce()
+    return training
+
+
+def usable_rows(frame: pl.DataFrame, options: DataOptions) -> tuple[pl.DataFrame, Floats | None]:
+    """The rows that have a target and weigh something, and their weights."""
+    check_target(options.target, frame.columns)
+    target = frame.get_column(options.target)
+    whole = not target.null_count() and not target.dtype.is_float()  # spares a query, which a tiny fit feels
+    has_target = np.ones(frame.height, bool) if whole else answered(target).to_numpy()
+    n_answered = int(np.count_nonzero(has_target))
+    if options.weights is None or not n_answered:
+        check_rows(options.target, frame.height, n_answered, n_answered)
+        return filtered(frame, has_target), None
+    weights = row_weights(frame, options.weights)
+    kept = has_target & (weights > 0)
+    check_rows(options.target, frame.height, n_answered, int(kept.sum()))
+    weights = weights[kept] * scale_for(weights[kept].mean())
+    return filtered(frame, kept), weights
+
+
+def filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:
+    """Column by column, since a frame's own `filter` needs Polars' threads, which do not survive a fork."""
+    if kept.all():
+        return frame
+    mask = pl.Series(kept)
+    return pl.DataFrame({series.name: anonymous(series).filter(mask) for series in frame})
+
+
+def _taken(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """Column by column too."""
+    positions = pl.Series(rows.astype(np.uint32))
+    return pl.DataFrame({series.name: anonymous(series).gather(positions) for series in frame})
+
+
+def _bin(
+    frame: pl.DataFrame, screen: IdentifierFilter, n_classes: int, workers: Workers
+) -> tuple[BinMappers, binning.Codes]:
+    n_rows, columns, options = frame.height, screen.columns, screen.options
+    resolution = binning.Resolution.suiting(n_rows, len(columns), n_classes, options.max_bins)
+    sample = binning.sample_rows(n_rows, options.seed)
+    screened = pl.Series(sample[np.diff(sample, prepend=-1) > 0]) if len(sample) < n_rows else None
+    codes = np.empty((len(columns), n_rows), np.uint16)
+
+    def admitted(column: Column, series: pl.Series) -> bool:
+        # One fraction shows a measurement, which spares most columns of floats a closer look.
+        if column.kind not in NUMBER_KINDS or (column.kind == "float" and (series[0] or 0) % 1 > 0):
+            return True
+        return screen.admits_numbers(column, series if screened is None else series.gather(screened))
+
+    def code(index: int) -> BinMapper | None:
+        column, series = columns[index], anonymous(frame.get_column(columns[index].name))
+        if has_categories(column, options):
+            labels = binning.find_categories(series, codes[index])
+            if not admitted(column, series):
+                return None
+            mapper = screen.category_mapper(column, labels, n_rows - series.null_count())
+            if mapper and mapper.levels is not None:
+                codes[index] = np.append(0, mapper.numbers(labels) + 1).astype(np.uint16).take(codes[index])
+            return mapper
+        mapper = binning.bin_numbers(column, series, resolution, sample, codes[index])
+        return (
+            mapper if (mapper.whole and mapper.width <= FEWEST_VALUES) or admitted(column, series) else None
+        )
+
+    mappers = (workers if n_rows >= _THREADED_ROWS else Workers()).map(code, range(len(columns)))
+    screen.report()
+    kept = {index: mapper for index, mapper in enumerate(mappers) if mapper}
+    noted = [
+        mapper.with_missing(1 - np.count_nonzero(codes[index]) / n_rows) for index, mapper in kept.items()
+    ]
+    return BinMappers(noted), codes if len(kept) == len(mappers) else codes[list(kept)]

@@ -1,0 +1,112 @@
+"""Weights of rows, weights of classes, and the costs of mistakes."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.base.errors import RulekitError, counted, log, unknown
+from rulekit.engine.totals import Floats
+from rulekit.model.base import class_name
+from rulekit.model.columns import Value
+
+HEAVIEST = 1e50
+
+
+def row_weights(frame: pl.DataFrame, weights: Any, rows_before: int = 0) -> Floats:
+    """The weights that the user named or gave, checked."""
+    if isinstance(weights, str):
+        check_weights_column(weights, frame.schema)
+        numbers = frame.get_column(weights).cast(pl.Float64).to_numpy()
+    else:
+        try:
+            numbers = np.asarray(weights, float)
+        except (TypeError, ValueError):
+            numbers = np.empty(0)
+        if numbers.shape != (frame.height,):
+            raise RulekitError(
+                f"The weights must be numbers, one for each of the {counted(frame.height, 'row')}."
+            )
+    bad = np.flatnonzero(~((numbers >= 0) & (numbers <= HEAVIEST)))
+    if len(bad):
+        raise bad_weight(weights, numbers[bad[0]], f"row {rows_before + bad[0] + 1}")
+    return numbers
+
+
+def check_weights_column(name: str, schema: Mapping[str, pl.DataType]) -> None:
+    if name not in schema:
+        raise unknown("weights column", name, schema)
+    if not (schema[name].is_numeric() or schema[name] == pl.Boolean):
+        raise RulekitError(f"The weights in {name!r} must be numbers, not {schema[name]}. Convert them.")
+
+
+def bad_weight(weights: Any, number: float, row: str = "a row") -> RulekitError:
+    what = f"The weights in {weights!r}" if isinstance(weights, str) else "The weights"
+    found = "no weight" if math.isnan(number) else f"{number:g}"
+    return RulekitError(
+        f"{what} must be from 0 to {HEAVIEST:g}, but {row} has {found}. Mend or remove such rows."
+    )
+
+
+def scale_for(mean_weight: float) -> float:
+    """Weights that sum to 1, say, would leave no node heavy enough to split."""
+    if mean_weight >= 1:
+        return 1
+    if mean_weight < 1e-305:
+        raise RulekitError(
+            f"The weights average {mean_weight:.3g}, which is too little to scale. Multiply them."
+        )
+    log.warning(
+        "Weights count as rows, but these average %.3g, so they were scaled to average 1.", mean_weight
+    )
+    return 1 / mean_weight
+
+
+def class_steering(
+    options: DataOptions, classes: tuple[Value, ...], counts: Floats
+) -> tuple[Floats | None, Floats | None]:
+    """The class weights to score with, and the cost of each prediction (column) for each class (row)."""
+    if options.class_weights is None and options.costs is None:
+        return None, None
+    if not classes:
+        raise RulekitError("Class weights and costs are for classification. Leave them out, or set the task.")
+    weights = np.ones(len(classes))
+    if isinstance(options.class_weights, Mapping):
+        for label, weight in options.class_weights.items():
+            weights[class_position(label, classes)] = weight
+    elif options.class_weights == "balanced":
+        weights = 1 / counts
+    if not (np.isfinite(weights) & (weights > 0)).all():
+        raise RulekitError("Class weights must be finite and above zero.")
+    costs = None
+    if options.costs is not None and len(classes) > 1:
+        costs = _cost_matrix(options.costs, classes) * weights[:, None]
+        weights = (
+            costs.sum(axis=1) - len(classes) * costs.diagonal()
+        )  # the stakes of getting each class wrong
+    scale = counts.sum() / (counts * weights).sum()  # the table keeps its total weight
+    return weights * scale, None if costs is None else costs * scale
+
+
+def class_position(label: Any, classes: tuple[Value, ...]) -> int:
+    """A class may be named by its value or, as on the command line, by its text."""
+    names = [class_name(value) for value in classes]
+    if label in classes:
+        return classes.index(label)
+    if class_name(label) in names:
+        return names.index(class_name(label))
+    raise unknown("class", label, names)
+
+
+def _cost_matrix(given: Mapping[Any, Mapping[Any, float]], classes: tuple[Value, ...]) -> Floats:
+    costs = 1 - np.eye(len(classes))
+    for actual, row in given.items():
+        for predicted, cost in row.items():
+            costs[class_position(actual, classes), class_position(predicted, classes)] = cost
+    excess = costs - costs.diagonal()[:, None]
+    if not np.isfinite(costs).all() or (excess < 0).any() or (excess.sum(axis=1) <= 0).any():
+        raise RulekitError("Costs must be finite, and a mistake must cost more than the right answer.")
+    return costs

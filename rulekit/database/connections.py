@@ -1,0 +1,214 @@
+"""One small handle on a database, whatever its driver. Each dialect's plugin supplies the subclass."""
+
+from __future__ import annotations
+
+import abc
+import importlib
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from types import ModuleType
+from typing import Any, ClassVar, NoReturn
+from urllib.parse import unquote
+
+import polars as pl
+
+from rulekit.base.errors import RulekitError, listed
+from rulekit.base.registry import registry
+from rulekit.compiler.dialect import Dialect
+from rulekit.compiler.literals import kind_of_column
+from rulekit.compiler.target import CannotRun
+from rulekit.model.columns import Column
+
+_SCHEME = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
+# Generous, since a password with an unescaped @ or / is exactly the one that a driver will quote back.
+_PASSWORDS = re.compile(r"://[^:/]*:(.*)@|(?:password|pwd|token)=([^&;]*)", re.IGNORECASE | re.DOTALL)
+_MESSAGE_LENGTH = 400  # some engines quote the whole statement back
+
+
+class DatabaseError(RulekitError):
+    """The engine refused a statement, or the connection failed. The driver's exception is not kept."""
+
+
+class Database(abc.ABC):
+    """Only temporary objects are made, and the caller's transaction is neither committed nor rolled back."""
+
+    modules: ClassVar[tuple[str, ...]] = ()  # the packages whose connections this class takes
+    schemes: ClassVar[tuple[str, ...]] = ()  # of URLs
+    embedded: ClassVar[bool] = False  # whether `connect(None)` starts an empty engine
+    types: ClassVar[Mapping[str, str]] = {}  # for CREATE TABLE, by Polars type or by kind
+
+    def __init__(self, connection: Any, dialect: Dialect, secrets: Sequence[str] = ()) -> None:
+        self.connection, self.dialect, self._secrets = connection, dialect, secrets
+
+    @classmethod
+    @abc.abstractmethod
+    def connect(cls, url: str | None) -> Any:
+        """A new connection of the driver."""
+
+    @classmethod
+    def takes(cls, connection: Any) -> bool:
+        return any(base.__module__.partition(".")[0] in cls.modules for base in type(connection).__mro__)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run one statement, and return its rows, if it has any."""
+        with self.guarded():
+            return self.fetch(sql)
+
+    def compile(self, select: str) -> None:
+        """Raise DatabaseError unless the query's tables, columns and types are in order. No row is read."""
+        self.rows(f"SELECT * FROM (\n{select}\n) AS checked LIMIT 0")
+
+    @contextmanager
+    def temporary(self, frame: pl.DataFrame) -> Iterator[str]:
+        """Yield the quoted name of a temporary table that holds `frame`."""
+        name = self.dialect.identifier(f"rulekit_{uuid.uuid4().hex[:16]}")
+        try:
+            with self.guarded():
+                self.load(name, frame)
+            yield name
+        finally:
+            with suppress(DatabaseError), self.guarded():  # a lost session has taken its tables with it
+                self.drop(name)
+
+    @contextmanager
+    def guarded(self, isolated: bool = True) -> Iterator[None]:
+        """Run calls of the driver in isolation, and turn its exceptions into DatabaseError."""
+        try:
+            with self.isolated() if isolated else nullcontext():
+                yield
+        except RulekitError:
+            raise
+        except Exception as error:
+            _raise_alone(f"{self.dialect.name} answered: {_cleaned(error, self._secrets)}")
+
+    def apart(self) -> AbstractContextManager[Database]:
+        """A handle for statements that may well fail. It need not see the caller's uncommitted work."""
+        return nullcontext(self)
+
+    def isolated(self) -> AbstractContextManager[Any]:
+        """Keep statements, and their failures, from changing the state of the caller's transaction."""
+        return nullcontext()
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        cursor = self.connection.cursor()
+        try:
+            cursor.execute(sql)
+            return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
+        finally:
+            cursor.close()
+
+    @abc.abstractmethod
+    def load(self, name: str, frame: pl.DataFrame) -> None:
+        """Values go through the driver, never through the dialect's literals, which are under test."""
+
+    def create(self, name: str, frame: pl.DataFrame, statement: str = "CREATE TEMPORARY TABLE") -> None:
+        definitions = []
+        for column in (Column.of(*item) for item in frame.schema.items()):
+            pattern = self.types.get(column.type) or self.types[kind_of_column(column)]
+            definitions.append(f"{self.dialect.identifier(column.name)} {pattern.format(column=column)}")
+        self.fetch(f"{statement} {name} ({', '.join(definitions)})")
+
+    def drop(self, name: str) -> None:
+        self.fetch(f"DROP TABLE IF EXISTS {name}")
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def dialect_of(source: Any, preferred: Dialect | None = None) -> Dialect:
+    """The dialect of a connection or a URL: `preferred` if it can be that. Nothing is opened."""
+    if isinstance(source, Database):
+        return source.dialect
+    known = _dialects()
+    for dialect in [preferred, *known] if preferred else known:
+        if _reaches(dialect, source):
+            return dialect
+    drivers = [dialect.database for dialect in known if dialect.database]
+    if isinstance(source, str):
+        starts = sorted({f"{scheme}://" for driver in drivers for scheme in driver.schemes})
+        raise RulekitError(f"A database URL must start with one of {listed(starts)}.")
+    raise RulekitError(
+        f"A {type(source).__module__}.{type(source).__name__} is no connection that rulekit can use. Give a "
+        f"URL, or a connection made by {listed(sorted({name for one in drivers for name in one.modules}))}."
+    )
+
+
+@contextmanager
+def open_database(source: Any = None, dialect: Dialect | None = None) -> Iterator[Database]:
+    """Reach a connection, a URL or, with no source, a new embedded engine. Only what is opened is closed."""
+    if isinstance(source, Database):
+        yield source
+        return
+    if source is not None:
+        dialect = dialect_of(source, dialect)
+    assert dialect is not None
+    driver = dialect.database
+    if driver is None:
+        raise CannotRun(f"rulekit has no driver for {dialect.name}, so it cannot run the SQL.")
+    if source is None and not driver.embedded:
+        raise CannotRun(f"Running {dialect.name} SQL needs a server. Give a connection, or its URL.")
+    if source is not None and not isinstance(source, str):
+        yield driver(source, dialect)
+        return
+    secrets = _secrets(source or "")
+    try:
+        connection = driver.connect(source and _SCHEME.sub(lambda found: f"{found[1].lower()}://", source, 1))
+    except RulekitError:
+        raise
+    except Exception as error:
+        if source is None:
+            raise CannotRun(f"Cannot start {dialect.name} here: {_cleaned(error, ())}") from error
+        _raise_alone(f"Cannot connect to {dialect.name}: {_cleaned(error, secrets)}")
+    database = driver(connection, dialect, secrets)
+    try:
+        yield database
+    finally:
+        with suppress(Exception):  # closing a lost connection must not hide why it was lost
+            database.close()
+
+
+def optional_module(name: str, extra: str) -> ModuleType:
+    """Import a package that running code needs, or raise CannotRun."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        package = name.partition(".")[0]
+        raise CannotRun(f"This needs {package}. Install it, or rulekit-trees' extra [{extra}].") from None
+
+
+def _dialects() -> list[Dialect]:
+    return [entry.item for entry in registry().entries("dialect")]
+
+
+def _reaches(dialect: Dialect, source: Any) -> bool:
+    if dialect.database is None:
+        return False
+    if isinstance(source, str):
+        scheme = _SCHEME.match(source)
+        return scheme is not None and scheme[1].lower() in dialect.database.schemes
+    return dialect.database.takes(source)
+
+
+def _secrets(url: str) -> list[str]:
+    """Each password as written and as meant, and the pieces into which a URL parser might cut it."""
+    whole = {part for match in _PASSWORDS.findall(url) for part in match}
+    pieces = {piece for password in whole for piece in [password, *re.split(r"[@/:?#&=,\s]", password)]}
+    return sorted({*pieces, *map(unquote, pieces)} - {""}, key=len, reverse=True)
+
+
+def _cleaned(error: Exception, secrets: Sequence[str]) -> str:
+    text = str(error) or type(error).__name__
+    for secret in secrets:
+        text = re.sub(re.escape(secret), "***", text, flags=re.IGNORECASE)
+    return " ".join(text.split())[:_MESSAGE_LENGTH]
+
+
+def _raise_alone(message: str) -> NoReturn:
+    """Raise with no chain: `from None` only hides the exception before, which may hold a password."""
+    try:
+        raise DatabaseError(message) from None
+    except DatabaseError as error:
+        error.__context__ = None
+        raise

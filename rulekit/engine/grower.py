@@ -1,0 +1,100 @@
+"""Grow trees a level at a time. Several trees share each pass, as the folds of a cross-validation do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulekit.base.errors import counted, progress
+from rulekit.engine import monotone
+from rulekit.engine.best_first import chosen_splits
+from rulekit.engine.column_scores import winning_columns
+from rulekit.engine.counting import Backend, Frontier, Sample
+from rulekit.engine.draft import Cuts, Draft
+from rulekit.engine.params import GrowthParams
+from rulekit.engine.search import Level
+from rulekit.engine.splitter import Decisions, decide
+from rulekit.engine.totals import Floats, Ints, Mask
+
+
+class _Forest:
+    """The nodes made so far, level by level."""
+
+    def __init__(self, root_stats: Floats) -> None:
+        self.n_roots = len(root_stats)
+        self.stats, self.trees = [root_stats], [np.arange(self.n_roots)]
+        self.n_branches, self.priorities = np.zeros(self.n_roots, np.int64), np.zeros(self.n_roots)
+        self.cuts: list[Cuts] = []
+
+    def add(self, nodes: Ints, decisions: Decisions, priorities: Floats) -> Ints:
+        """Split nodes of the last level, and return their children."""
+        count, sizes = len(self.n_branches), decisions.cuts.n_branches
+        self.trees.append(self.trees[-1][nodes - count + len(self.trees[-1])].repeat(sizes))
+        self.stats.append(decisions.child_stats)
+        self.cuts.append(decisions.cuts)
+        self.n_branches[nodes], self.priorities[nodes] = sizes, priorities
+        self.n_branches = np.append(self.n_branches, np.zeros(sizes.sum(), np.int64))
+        self.priorities = np.append(self.priorities, np.zeros(sizes.sum()))
+        return np.arange(count, len(self.n_branches))
+
+    def chosen(self, max_leaves: int) -> Mask:
+        return chosen_splits(self.n_roots, self.n_branches, self.priorities, max_leaves)
+
+    def drafts(self, max_leaves: int | None) -> list[Draft]:
+        stats, trees = np.concatenate(self.stats), np.concatenate(self.trees)
+        cuts, places = Cuts.join([Cuts.leaves(1), *self.cuts]), np.zeros(len(stats), np.int64)
+        places[self.n_branches > 0] = np.arange(1, len(cuts.column))
+        members = [np.flatnonzero(trees == tree) for tree in range(self.n_roots)]
+        drafts = [Draft(stats[own], cuts.take(places[own])) for own in members]
+        if max_leaves:
+            chosen = self.chosen(max_leaves)
+            return [draft.cut_back(~chosen[own]) for draft, own in zip(drafts, members, strict=True)]
+        return drafts
+
+
+def grow(backend: Backend, samples: Sequence[Sample], params: GrowthParams) -> list[Draft]:
+    """One tree for each sample."""
+    scorer = params.scorer
+    frontier, stats = backend.start(samples)
+    forest, nodes, bounds = _Forest(stats), np.arange(len(stats)), monotone.unbounded(len(stats))
+    can_split, depth = _can_split(stats, 0, params), 0
+    while can_split.any():
+        progress.info("Growing depth %d: %s", depth + 1, counted(len(nodes), "node"))
+        level = Level(depth, scorer.tie_floor(scorer.totals(stats)), bounds)
+        decisions = _decide_level(frontier, can_split, level, params)
+        if decisions is None:
+            break
+        split, cuts, depth = decisions.nodes, decisions.cuts, depth + 1
+        children = forest.add(nodes[split], decisions, decisions.gains * scorer.totals(stats[split]).weights)
+        growing = _can_split(decisions.child_stats, depth, params)
+        if params.max_leaves:
+            growing &= forest.chosen(params.max_leaves)[nodes[split]].repeat(cuts.n_branches)
+        if not growing.any():
+            break
+        if params.directions is not None:
+            levels = scorer.level(scorer.totals(decisions.child_stats))
+            bounds = monotone.child_bounds(cuts, levels, params.directions, bounds[split])[growing]
+        frontier = frontier.split(split, cuts, growing)
+        nodes, stats, can_split = children[growing], decisions.child_stats[growing], growing[growing]
+    return forest.drafts(params.max_leaves)
+
+
+def _decide_level(
+    frontier: Frontier, can_split: Mask, level: Level, params: GrowthParams
+) -> Decisions | None:
+    nodes, columns = winning_columns(frontier, level, params)
+    nodes, columns = nodes[can_split[nodes]], columns[can_split[nodes]]
+    if not len(nodes):
+        return None
+    decisions = decide(frontier, nodes, columns, level, params)
+    needs_gain = params.needs_gain and (level.depth or params.root_column is None)
+    kept = decisions.gains > 0 if needs_gain else decisions.gains >= 0
+    decisions = decisions if kept.all() else decisions.take(np.flatnonzero(kept))
+    return decisions if len(decisions.nodes) else None
+
+
+def _can_split(stats: Floats, depth: int, params: GrowthParams) -> Mask:
+    totals, within_limits = params.scorer.totals(stats), depth != params.max_depth and params.max_leaves != 1
+    heavy = totals.support >= 2 * params.scorer.setup.min_leaf * (1 - 1e-9)
+    if params.least_loss:
+        heavy &= params.scorer.loss(totals, totals) > params.least_loss
+    return heavy & ~params.scorer.settled(totals) & within_limits

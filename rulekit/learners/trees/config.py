@@ -1,0 +1,160 @@
+"""Resolve an algorithm and the user's overrides into a plan for the engine."""
+
+from collections.abc import Mapping
+from typing import Any, Self, get_args
+
+import attrs
+import numpy as np
+
+from rulekit.backends.preparing.options import TreeOptions
+from rulekit.base.errors import RulekitError, listed, log, unknown
+from rulekit.base.options import pick_options
+from rulekit.base.registry import Registry
+from rulekit.base.threads import Workers
+from rulekit.engine.algorithm import Algorithm, Pruner
+from rulekit.engine.bin_mappers import BinMappers
+from rulekit.engine.bound_criterion import BoundCriterion, blaming
+from rulekit.engine.criterion import Criterion, Shape
+from rulekit.engine.params import GrowthParams
+from rulekit.engine.totals import Ints
+from rulekit.model.base import Task, class_name
+
+
+@attrs.frozen
+class TreeConfig:
+    options: TreeOptions
+    algorithm: Algorithm
+    criteria: Mapping[Task, Criterion]
+    pruner: Pruner | None
+
+    @classmethod
+    def of(cls, options: TreeOptions, plugins: Registry) -> Self:
+        def find(kind: Any, choice: Any) -> Any:
+            return plugins.get(kind, choice) if isinstance(choice, str) else choice
+
+        algorithm = find("algorithm", options.algorithm)
+        wanted = options.criterion or algorithm.criterion
+        by_task = wanted if isinstance(wanted, Mapping) else dict.fromkeys(get_args(Task), wanted)
+        criteria = {task: Criterion.of(find("criterion", choice)) for task, choice in by_task.items()}
+        pruner = algorithm.pruner if options.prune is True else options.prune
+        return cls(
+            options, algorithm, criteria, None if pruner in (False, "none") else find("pruner", pruner)
+        )
+
+    @classmethod
+    def for_fit(cls, options: TreeOptions, plugins: Registry) -> Self:
+        """As `of`, with a notice if a plugin file offers criteria and none was chosen."""
+        config = cls.of(options, plugins)
+        unchosen = options.criterion is None and options.algorithm == TreeOptions().algorithm
+        if unchosen and (
+            loaded := [each.item.name for each in plugins.entries("criterion") if each.from_file]
+        ):
+            log.warning(
+                "The criterion is the default one. To use a plugin's, set criterion to %s.", listed(loaded)
+            )
+        return config
+
+    @property
+    def option_classes(self) -> list[type]:
+        """The options of every plugin that this recipe may use."""
+        return [plugin.options for plugin in (*self.criteria.values(), self.pruner) if plugin]
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """The features that the options steer by."""
+        return (*(self.options.monotone or ()), *([self.options.root] if self.options.root else ()))
+
+    def reserved_columns(self, given: Mapping[str, Any]) -> set[str]:
+        """The columns that the criterion keeps from being features, given the options of the fit."""
+        reserved: set[str] = set()
+        for criterion in self.criteria.values():
+            with blaming(f"Criterion {criterion.name!r} (in `reserves`)"):
+                names = criterion.reserves
+                names = names(pick_options(criterion.options, given)) if callable(names) else names
+                reserved.update([names] if isinstance(names, str) else names)
+        return reserved
+
+    @property
+    def min_leaf(self) -> float:
+        if self.options.min_leaf is not None:
+            return self.options.min_leaf
+        return (self.algorithm.pruned_min_leaf if self.pruner else None) or self.algorithm.min_leaf
+
+    def suits(self, task: Task) -> bool:
+        return task in self.criteria and all(task in p.tasks for p in (self.criteria[task], self.pruner) if p)
+
+    def criterion(self, task: Task, target: str) -> Criterion:
+        """The criterion for the task, after checking that it and the pruner suit it."""
+        criterion = self.criteria.get(task) or next(iter(self.criteria.values()))
+        for kind, plugin in (("criterion", criterion), ("pruner", self.pruner)):
+            if plugin and task not in plugin.tasks:
+                raise RulekitError(
+                    f"The {kind} {plugin.name!r} is for {plugin.tasks[0]}, but {target!r} is taken as a "
+                    f"{task} target. Choose another algorithm or {kind}, or set the task."
+                )
+        return criterion
+
+    def method(self, criterion: Criterion) -> str:
+        """The recipe in a few words."""
+        words = [self.algorithm.name, *([criterion.name] if self.options.criterion else [])]
+        if self.options.prune is not True and (self.pruner or self.algorithm.pruner):
+            words.append(f"{self.pruner.name} pruning" if self.pruner else "unpruned")
+        return ", ".join(words)
+
+    def params(self, mappers: BinMappers, scorer: BoundCriterion, workers: Workers) -> GrowthParams:
+        options, algorithm, shape = self.options, self.algorithm, self._shape(scorer.criterion)
+        return GrowthParams(
+            mappers=mappers,
+            scorer=scorer,
+            workers=workers,
+            shape=shape,
+            small_branches=algorithm.small_branches,
+            # Leaves of the criterion's own are never known to be settled, so only this stops useless splits.
+            needs_gain=algorithm.needs_gain or scorer.criterion.predict is not None,
+            # Chance is judged by the target, which says little of a criterion's own statistics.
+            discounts_sets=self.pruner is not None and shape == "binary" and not scorer.statistics,
+            max_depth=algorithm.max_depth if options.max_depth is None else options.max_depth,
+            max_leaves=options.max_leaves,
+            directions=self._directions(mappers, scorer) if options.monotone else None,
+            root_column=None if options.root is None else _feature_position(options.root, scorer),
+        )
+
+    def _shape(self, criterion: Criterion) -> Shape:
+        shape = self.options.splits or self.algorithm.shape
+        if shape not in criterion.shapes and self.options.splits:
+            raise RulekitError(
+                f"The criterion {criterion.name!r} scores only {criterion.shapes[0]} splits. "
+                "Leave `splits` out, or choose another criterion."
+            )
+        return shape if shape in criterion.shapes else criterion.shapes[0]
+
+    def _directions(self, mappers: BinMappers, scorer: BoundCriterion) -> Ints:
+        if scorer.predicts_class and (scorer.setup.n_slots > 2 or scorer.criterion.predict):
+            raise RulekitError(
+                "Monotone constraints need a number to predict, or two classes with leaves that go by their "
+                "shares. Leave them out, or group the classes into two."
+            )
+        setup, directions = scorer.setup, np.zeros(len(mappers), np.int64)
+        if len(setup.classes) == 2 and setup.positive is None:
+            raise RulekitError(
+                f"Monotone constraints need to know whose probability rises or falls. "
+                f"Set `positive` to one of {listed(map(class_name, setup.classes))}."
+            )
+        if len(setup.classes) == 2:
+            log.info("Monotone constraints refer to the class %r.", class_name(setup.event))
+        # The engine keeps watch on the share of the last class.
+        rising = -1 if scorer.predicts_class and setup.event != setup.classes[-1] else 1
+        for name, direction in (self.options.monotone or {}).items():
+            position = _feature_position(name, scorer)
+            if not mappers.ordered[position]:
+                raise RulekitError(
+                    f"Column {name!r} has no order, so it cannot be monotone. Give it one with `order`."
+                )
+            directions[position] = rising if direction in ("increasing", 1) else -rising
+        return directions
+
+
+def _feature_position(name: str, scorer: BoundCriterion) -> int:
+    if name not in scorer.setup.features:
+        raise unknown("feature", name, scorer.setup.features)
+    return scorer.setup.features.index(name)

@@ -1,0 +1,92 @@
+"""Fit, verify and write everything that a rulekit.toml names."""
+
+from pathlib import Path
+
+import polars as pl
+
+from rulekit.backends import SourceOptions, open_data
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.base.atomic import StrPath
+from rulekit.base.errors import RulekitError, log
+from rulekit.base.options import pick_options
+from rulekit.compiler import CannotRun
+from rulekit.learners.lists import fit_rules
+from rulekit.learners.trees.learning import fit
+from rulekit.model.base import Model
+from rulekit.ruletext import model_text
+from rulekit.tables import ReadOptions, Table
+from rulekit.workflows.building.outputs import check_outputs, stale, write_all
+from rulekit.workflows.building.spec import Export, Spec, about, expanded, read_spec
+
+__all__ = ["build"]
+
+_ROWS_VERIFIED = 50_000  # probes find the faults; real rows only confirm
+
+
+def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
+    """Bring the spec's files up to date, and return those that were not.
+
+    With `check`, nothing is verified or written. If anything fails, no file is changed.
+    """
+    spec = read_spec(Path(path))
+    with about(spec.path):
+        check_outputs(spec.outputs, _inputs(spec))
+        verified = [] if check else [export for export in spec.exports if export.verify]
+        connections = {export: export.connection and expanded(export.connection) for export in verified}
+    model, rows = _fit(spec, with_rows=bool(verified))
+    texts = {spec.model: model_text(model, spec.model)} if spec.model else {}
+    for export in spec.exports:
+        with about(export.file):
+            texts[export.file] = model.export(
+                export.target, plugins=spec.options["plugins"], **export.options
+            )
+            if export in connections:
+                _verify(model, export, texts[export.file], rows, connections[export], spec)
+    for report in spec.reports:
+        with about(report.file):
+            texts[report.file] = model.report(report.data and spec.locate(report.data), **report.options)
+    changed = stale(texts)
+    if not check:
+        write_all({file: texts[file] for file in changed})
+    return changed
+
+
+def _inputs(spec: Spec) -> list[StrPath]:
+    places = [spec.locate(data) for data in (spec.data, *(report.data for report in spec.reports)) if data]
+    templates = [export.target.name for export in spec.exports if Path(export.target.name).suffix]
+    return [spec.path, *places, *templates, *spec.options["plugins"]]
+
+
+def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:
+    """The model, and rows of its data to verify code on."""
+    options, learn = dict(spec.options), fit_rules if spec.as_list else fit
+    source, reading = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
+    shared = pick_options(DataOptions, options)
+    with open_data(spec.locate(spec.data), source, reading, shared.reads, shared.target) as table:
+        model = learn(table, **options)
+        if not (with_rows and model.inputs):
+            return model, None
+        if isinstance(table, Table):
+            return model, table.frame.gather_every(-(-table.frame.height // _ROWS_VERIFIED))
+        return model, table.sample(_ROWS_VERIFIED, 0, model.inputs.__contains__).frame
+
+
+def _verify(
+    model: Model, export: Export, code: str, rows: pl.DataFrame | None, connection: str | None, spec: Spec
+) -> None:
+    try:
+        verification = model.verify(
+            export.target,
+            code=code,
+            data=rows,
+            connection=connection,
+            plugins=spec.options["plugins"],
+            **export.options,
+        )
+    except CannotRun as error:
+        raise RulekitError(f"{error} To write the file unverified, set `verify = false`.") from None
+    if not verification.ok:
+        raise RulekitError(
+            f"The code does not give the model's answers, so nothing was written. {verification}"
+        )
+    log.info("Verified %s, %s", export.file, verification)

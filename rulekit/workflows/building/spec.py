@@ -1,0 +1,218 @@
+"""Read a rulekit.toml, and check all that can be checked before any data is read."""
+
+import glob
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from rulekit.backends import SourceOptions
+from rulekit.backends.preparing.options import DataOptions, TreeOptions
+from rulekit.base.errors import RulekitError, unknown
+from rulekit.base.options import option, option_fields, pick_options
+from rulekit.base.registry import Registry, registry
+from rulekit.compiler import DialectOptions, Target
+from rulekit.compiler.exporting import checked_options, find_target
+from rulekit.evaluation.totals import CountOptions
+from rulekit.learners.lists.options import RuleOptions
+from rulekit.learners.trees.config import TreeConfig
+from rulekit.report import ReportOptions
+from rulekit.tables import ReadOptions
+
+FORMAT_VERSION = 1
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_MAY_HOLD_PASSWORDS = ("data", "connection")
+
+
+@attrs.frozen
+class SpecKeys:
+    """The keys of a spec, besides the options of the fit."""
+
+    format_version: int = option(FORMAT_VERSION, help="The version of this format.")
+    data: str = option(help="A file, a glob, or ${NAME} for an environment variable that holds a URL.")
+    rules: bool = option(False, help="Learn a short first-match list in place of a tree.")
+    model: str | None = option(None, help="Save the model here: as JSON, or as text if it is *.rules.")
+    export: tuple[Any, ...] = option((), help="An [[export]] table for each file of code.")
+    report: tuple[Any, ...] = option((), help="A [[report]] table for each HTML page.")
+
+
+@attrs.frozen
+class ExportKeys:
+    file: str = option(help="Where to write it.")
+    to: str | None = option(None, help="A target, or a template's path. By default, by the file's ending.")
+    verify: bool | None = option(None, help="Run the code first. By default, if its target can be run.")
+    connection: str | None = option(None, help="${NAME} of a variable with the URL of a database to run on.")
+
+
+@attrs.frozen
+class ReportKeys:
+    file: str = option(help="Where to write it.")
+    data: str | None = option(None, help="Newer data to compare with.")
+
+
+@attrs.frozen(eq=False, repr=False)
+class Export:
+    file: Path
+    target: Target
+    options: Mapping[str, Any]
+    verify: bool
+    connection: str | None  # as written
+
+
+@attrs.frozen(eq=False, repr=False)
+class Report:
+    file: Path
+    data: str | None  # as written
+    options: Mapping[str, Any]
+
+
+@attrs.frozen(eq=False, repr=False)
+class Spec:
+    """Paths start from the spec's folder. Variables are looked up only when they are needed."""
+
+    path: Path
+    data: str  # as written
+    as_list: bool
+    options: Mapping[str, Any]  # of the fit
+    model: Path | None
+    exports: tuple[Export, ...]
+    reports: tuple[Report, ...]
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [
+            *filter(None, [self.model]),
+            *(item.file for item in self.exports),
+            *(item.file for item in self.reports),
+        ]
+
+    def locate(self, data: str) -> str:
+        """The path, glob or URL that a `data` key stands for."""
+        value = expanded(data)
+        if "://" in value:
+            return value
+        path = Path(os.path.expanduser(value))  # noqa: PTH111 (never raises)
+        if os.path.lexists(self.path.parent / path):
+            return str(self.path.parent / path)
+        pattern = str(glob.escape(str(self.path.parent)) / path)
+        if value != data and not glob.glob(pattern, recursive=True):  # noqa: PTH207 (it may be absolute)
+            raise RulekitError(
+                f"{data} is neither a file nor a URL. Set it to one."
+            )  # it may hold a password
+        return pattern
+
+
+def expanded(text: str) -> str:
+    def value(match: re.Match[str]) -> str:
+        if not os.environ.get(match[1]):
+            raise RulekitError(f"The environment variable {match[1]} is not set. Set it.")
+        return os.environ[match[1]]
+
+    return _VARIABLE.sub(value, text)
+
+
+@contextmanager
+def about(place: object) -> Iterator[None]:
+    """Say which part of the build an error belongs to."""
+    try:
+        yield
+    except RulekitError as error:
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+def read_spec(path: Path) -> Spec:
+    try:
+        path = path / "rulekit.toml" if path.is_dir() else path
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise RulekitError(f"Cannot read the spec {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise RulekitError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise RulekitError(f"{path} is not valid TOML: {error}.") from None
+    with about(path):
+        return _spec(path, values)
+
+
+def _spec(path: Path, values: dict[str, Any]) -> Spec:
+    if values.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise RulekitError(f"Unknown format_version {values['format_version']!r}. Upgrade rulekit.")
+    folder, as_list = path.parent, values.get("rules") is True
+    sections = {name: _tables(values.pop(name, []), name) for name in ("export", "report")}
+    plugins = [str(folder / file) for file in pick_options(ReportOptions, values).plugins]
+    installed = registry(plugins)
+    own, other = (RuleOptions, TreeOptions) if as_list else (TreeOptions, RuleOptions)
+    for name in (set(values) & set(option_fields(other))) - set(option_fields(own)):
+        raise RulekitError(
+            f"Key {name!r} is for {'trees' if as_list else 'rule lists'}. Remove it, or change `rules`."
+        )
+    config = TreeConfig.of(
+        pick_options(TreeOptions, values | ({"prune": False} if as_list else {})), installed
+    )
+    keys, options = _split(
+        values, SpecKeys, DataOptions, own, ReadOptions, SourceOptions, *config.option_classes
+    )
+    reading = {name: value for name, value in options.items() if name in option_fields(ReadOptions)}
+    exports, reports = [], []
+    for number, table in enumerate(sections["export"], 1):
+        with about(f"export {number}"):
+            exports.append(_export(table, folder, installed))
+    for number, table in enumerate(sections["report"], 1):
+        with about(f"report {number}"):
+            page, given = _split(table, ReportKeys, ReportOptions, CountOptions, ReadOptions)
+            reports.append(Report(folder / page.file, page.data, {**reading, **given, "plugins": plugins}))
+    model = folder / keys.model if keys.model else None
+    return Spec(
+        path, keys.data, as_list, {**options, "plugins": plugins}, model, tuple(exports), tuple(reports)
+    )
+
+
+def _tables(value: Any, name: str) -> list[dict[str, Any]]:
+    tables = value if isinstance(value, list) else [value]
+    if not all(isinstance(table, dict) for table in tables):
+        raise RulekitError(f"Each {name} must be a table that starts with [[{name}]] and has a `file`.")
+    return tables
+
+
+def _split(values: Mapping[str, Any], keys: type, *classes: type) -> tuple[Any, dict[str, Any]]:
+    """The spec's own keys, and the options that it hands on."""
+    known = [name for cls in (keys, *classes) for name in option_fields(cls)]
+    for name in values:
+        if name not in known:
+            raise unknown("key", name, known)
+    own = _own_keys(values, keys)
+    for cls in classes:
+        if cls in (DataOptions, RuleOptions, ReadOptions, SourceOptions, ReportOptions):
+            pick_options(cls, values)
+    return own, {name: value for name, value in values.items() if name not in option_fields(keys)}
+
+
+def _own_keys(values: Mapping[str, Any], keys: type) -> Any:
+    for name in _MAY_HOLD_PASSWORDS:
+        if not isinstance(values.get(name, ""), str):  # the usual message would show the value
+            raise RulekitError(f"Key {name!r} must be text, in quotes.")
+    return pick_options(keys, values)
+
+
+def _export(values: dict[str, Any], folder: Path, installed: Registry) -> Export:
+    if "file" not in values:
+        _split(values, ExportKeys, *(entry.item.options for entry in installed.entries("target")))
+    keys = _own_keys(values, ExportKeys)
+    by_ending = {
+        ending: entry.item.name for entry in installed.entries("target") for ending in entry.item.suffixes
+    }
+    if (name := keys.to or by_ending.get(Path(keys.file).suffix.lower())) is None:
+        raise RulekitError(f"The name {keys.file} does not tell which target is meant. Set `to`.")
+    target = find_target(folder / name if Path(name).suffix else name, installed)
+    _, options = _split(values, ExportKeys, target.options)
+    chosen = checked_options(target, options, installed)
+    if keys.connection and not (isinstance(chosen, DialectOptions) and "dialect" in options):
+        raise RulekitError("A connection is for SQL with a `dialect`. Set that, or leave the connection out.")
+    verify = target.run is not None if keys.verify is None else keys.verify
+    return Export(folder / keys.file, target, options, verify, keys.connection)
