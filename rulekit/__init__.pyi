@@ -24,9 +24,11 @@ from .engine.totals import Splits as Splits
 from .engine.totals import Totals as Totals
 from .engine.totals import divide as divide
 from .evaluation import Evaluation as Evaluation
+from .importing.importer import Importer as Importer
+from .importing.importer import import_model as import_model
 from .importing.sklearn import from_sklearn as from_sklearn
-from .learners.lists import fit_rules as fit_rules
-from .learners.trees.learning import fit as fit
+from .learners.binned import BinnedTable as BinnedTable
+from .learners.learner import Learner as Learner
 from .model.base import Model as Model
 from .model.columns import Column as Column
 from .model.conditions import Bound as Bound
@@ -48,5 +50,7 @@ from .verification import Verification as Verification
 from .workflows.building import build as build
 from .workflows.comparison import compare as compare
 from .workflows.explanation import explain as explain
+from .workflows.fitting import fit as fit
+from .workflows.fitting import fit_rules as fit_rules
 
 __version__: str

@@ -9,15 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.backends.preparing.declared import with_declared_categories
-from rulekit.backends.preparing.options import DataOptions, TreeOptions
+from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import option_fields
-from rulekit.learners.lists import fit_rules
 from rulekit.learners.lists.options import RuleOptions
-from rulekit.learners.trees.learning import fit
+from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.absence import notice_emptied
 from rulekit.model.base import Model, Task
 from rulekit.tables.frames import as_polars, frame_of, series_of
+from rulekit.workflows.fitting import fit, fit_rules
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

@@ -13,9 +13,9 @@ from rulekit.base.registry import registry
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.criterion import Criterion, Score, Shape
 from rulekit.engine.totals import Floats, Setup, Splits
-from rulekit.learners.trees.learning import fit
 from rulekit.model.base import Task
 from rulekit.tables import Data
+from rulekit.workflows.fitting import fit
 
 __all__ = ["check_criterion"]
 

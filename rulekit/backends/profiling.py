@@ -1,9 +1,8 @@
 """Prepare a table that is not in memory: its target and axes come from a sample and a few summaries."""
 
 import functools
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import attrs
 import numpy as np
@@ -17,20 +16,18 @@ from rulekit.backends.preparing.counts import MOST_CELLS, is_table_of_counts
 from rulekit.backends.preparing.dependence import SAMPLE_ROWS
 from rulekit.backends.preparing.features import IdentifierFilter, candidate_columns
 from rulekit.backends.preparing.identifiers import tally_of
-from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.prepared import PreparedTable
 from rulekit.backends.preparing.rows import check_rows, check_target
 from rulekit.backends.preparing.target import MAX_CLASSES, EncodedTarget, class_positions, read_target
 from rulekit.backends.preparing.training import usable_rows
 from rulekit.backends.preparing.weights import check_weights_column, scale_for
 from rulekit.base.errors import RulekitError, counted, progress, quietly
-from rulekit.base.options import pick_options
 from rulekit.base.threads import Workers
 from rulekit.engine.bin_mappers import LARGEST, BinMapper, BinMappers, ticks
 from rulekit.engine.binning import MAX_CODES, Resolution, distinct_labels
 from rulekit.engine.bound_criterion import BoundCriterion
-from rulekit.engine.totals import Floats, Setup
-from rulekit.learners.trees.config import TreeConfig
+from rulekit.engine.totals import Floats
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
 from rulekit.tables import Table
 
@@ -83,7 +80,7 @@ class PreparedLarge(PreparedTable):
         return (finite.min(), finite.max()) if len(finite) else (0, 0)
 
 
-def needed_columns(table: LargeTable, options: DataOptions, config: TreeConfig) -> list[str]:
+def needed_columns(table: LargeTable, options: DataOptions, roles: ColumnRoles) -> list[str]:
     """The columns that a fit may read, after every check that the schema allows."""
     check_target(options.target, table.schema)
     Column.of(options.target, table.schema[options.target])
@@ -99,17 +96,16 @@ def needed_columns(table: LargeTable, options: DataOptions, config: TreeConfig) 
         raise RulekitError(
             "The weights of a table that is not in memory must be one of its columns. Name it."
         )
-    with_statistics = any(criterion.statistics for criterion in config.criteria.values())
     return [
-        name for name, dtype in table.schema.items() if name in names or (with_statistics and kind_of(dtype))
+        name for name, dtype in table.schema.items() if name in names or (roles.reads_any and kind_of(dtype))
     ]
 
 
-def loaded_if_counts(table: LargeTable, options: DataOptions, config: TreeConfig) -> Table | LargeTable:
+def loaded_if_counts(table: LargeTable, options: DataOptions, roles: ColumnRoles) -> Table | LargeTable:
     """Only in memory can folds share out a row's count, and a table of counts is small."""
     if options.weights is None:
         return table
-    names = needed_columns(table, options, config)
+    names = needed_columns(table, options, roles)
     if table.count() > MOST_CELLS:
         return table
     loaded = table.as_table(table.draw(names, 1, options.seed))
@@ -124,20 +120,19 @@ def loaded_if_counts(table: LargeTable, options: DataOptions, config: TreeConfig
 
 @contextmanager
 def prepare_large(
-    table: LargeTable, options: DataOptions, config: TreeConfig, given: Mapping[str, Any], workers: Workers
+    table: LargeTable, options: DataOptions, roles: ColumnRoles, workers: Workers
 ) -> Iterator[PreparedLarge]:
-    names = needed_columns(table, options, config)
-    _refuse_early(table, options, config, given)
+    names = needed_columns(table, options, roles)
     progress.info("Reading the table")
     with table.hold(names, options) as rows:
         row_counts = rows.row_counts
         check_rows(options.target, row_counts.n_rows, row_counts.n_answered, row_counts.n_usable)
-        columns = candidate_columns(table.schema, options, config.reserved_columns(given))
+        columns = candidate_columns(table.schema, options, roles.reserved)
         progress.info("Binning %s", counted(len(columns), "column"))
         screen = IdentifierFilter(
             columns,
             options,
-            config.named_columns,
+            roles.named,
             table.spellings,
             row_counts.n_usable,
             functools.partial(tally, rows),
@@ -166,43 +161,6 @@ def tally(rows: HeldRows, name: str, low: int, high: int) -> Floats:
     """How many rows hold each whole number from `low` to `high`."""
     found = rows.distinct(name, MAX_CODES, between=(low, high))
     return tally_of(found["value"].cast(pl.Float64).to_numpy(), low, high, found["rows"].to_numpy())
-
-
-def _refuse_early(
-    table: LargeTable, options: DataOptions, config: TreeConfig, given: Mapping[str, Any]
-) -> None:
-    """What could not be done here is refused before the table is read."""
-    pruner, chosen = config.pruner, config.options
-    needs_rows = (
-        pruner and pruner.row_option and getattr(pick_options(pruner.options, given), pruner.row_option)
-    )
-    if pruner and needs_rows and not (chosen.monotone or chosen.root):
-        raise RulekitError(
-            f"Pruner {pruner.name!r} needs the table in memory for {pruner.row_option}. "
-            f"Set {pruner.row_option} to false, or load the table by setting stream to false."
-        )
-    criteria = {id(criterion): criterion for criterion in config.criteria.values()}
-    criterion, *others = criteria.values()
-    if others or not criterion.statistics:
-        return
-    head, scorer = table.head(), None
-    with suppress(RulekitError):  # the first rows are a poor guide to the target; the real check comes later
-        series = _present(head, options.target).alias(options.target)
-        classes = read_target(series, options.task, len(series)).classes if len(series) else ()
-        features = tuple(column.name for column in candidate_columns(table.schema, options))
-        setup = Setup(
-            target=options.target,
-            classes=classes,
-            features=features,
-            n_categories=np.zeros(len(features), np.int64),
-            weight=head.height,
-            options=pick_options(criterion.options, given),
-        )
-        scorer = BoundCriterion.of(criterion, setup)
-    for name in scorer.statistics if scorer else ():
-        assert scorer
-        statistic_columns(name, scorer, table.schema)
-        table.check_statistic(name, scorer, head)
 
 
 class _Profile:

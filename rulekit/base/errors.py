@@ -68,3 +68,17 @@ def absent_column(name: str, present: Iterable[str]) -> RulekitError:
     near = nearest(name, present)
     mend = "Add it" if near is None else f"If {near!r} holds it, rename that"
     return RulekitError(f"The model needs column {name!r}, which the data does not have. {mend}.")
+
+
+@contextmanager
+def blaming(plugin: str) -> Iterator[None]:
+    """Name the plugin in whatever its code raises by accident, and keep the traceback."""
+    import numpy as np  # late, so that `rulekit --help` does not wait for it
+
+    try:
+        with np.errstate(all="ignore"):  # as in np.where(p > 0, p * np.log(p), 0); results are checked
+            yield
+    except (RulekitError, MemoryError):
+        raise
+    except Exception as error:
+        raise PluginError(f"{plugin} raised {type(error).__name__}: {error}") from error

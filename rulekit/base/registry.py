@@ -19,10 +19,12 @@ from rulekit.base.atomic import StrPath
 from rulekit.base.errors import PluginError, RulekitError, unknown
 from rulekit.base.options import NoOptions, option_fields
 
-Kind = Literal["algorithm", "criterion", "pruner", "target", "dialect"]
+Kind = Literal["learner", "importer", "algorithm", "criterion", "pruner", "target", "dialect"]
 
 # The hook and the class of each kind. Classes are named, not imported, to keep start-up short.
 KINDS: dict[Kind, tuple[str, str]] = {
+    "learner": ("rulekit_learners", "rulekit:Learner"),
+    "importer": ("rulekit_importers", "rulekit:Importer"),
     "algorithm": ("rulekit_algorithms", "rulekit:Algorithm"),
     "criterion": ("rulekit_criteria", "rulekit:Criterion"),
     "pruner": ("rulekit_pruners", "rulekit:Pruner"),
@@ -170,3 +172,8 @@ def _import_file(path: Path) -> ModuleType:
     except Exception as error:
         raise PluginError(f"Plugin {path} failed to load: {error!r}") from error
     return module
+
+
+def summary_of(function: Callable[..., Any]) -> str:
+    text = function.__doc__ if inspect.isroutine(function) else None
+    return inspect.cleandoc(text or "").partition("\n")[0]

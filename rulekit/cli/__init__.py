@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import keyword
 import logging
 import os
 import sys
@@ -18,15 +19,16 @@ from rulekit.cli.messages import show_messages
 # Summaries stand here so that `rulekit --help` imports no command.
 _COMMANDS = {
     "fit": "Learn a tree or a rule list from a table, and print its rules.",
+    "import": "Turn another tool's model into a rulekit model.",
     "export": "Write a model as SQL, Python, rules or another target.",
     "predict": "Apply a model to a table.",
     "evaluate": "Measure a model, and each of its rules, on a table.",
     "verify": "Run exported code on a real engine, and compare it with the model.",
     "report": "Write an HTML page on a model.",
     "explain": "Show how every column scored at a node of a tree.",
-    "compare": "Cross-validate algorithms or criteria on a table.",
+    "compare": "Cross-validate learners, algorithms or criteria on a table.",
     "build": "Fit, verify and export everything that rulekit.toml names.",
-    "plugins": "List the algorithms, criteria, pruners, targets and dialects.",
+    "plugins": "List the learners, importers, criteria, targets and other plugins.",
 }
 
 
@@ -37,7 +39,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _COMMANDS:
             raise click.UsageError(str(rulekit.unknown("command", cmd_name, _COMMANDS)))
-        command: click.Command = importlib.import_module(f"rulekit.cli.{cmd_name}").command
+        module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = importlib.import_module(f"rulekit.cli.{module}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

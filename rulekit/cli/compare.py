@@ -5,9 +5,9 @@ from typing import Any
 import click
 import polars as pl
 
-from rulekit.backends.preparing.options import DataOptions, TreeOptions
-from rulekit.cli.flags import flags_for, given, plugin_flag, set_flag
-from rulekit.learners.lists.options import RuleOptions
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.cli.flags import flags_for, given, plugin_flag, plugin_options, set_flag
+from rulekit.learners.fitting import SHARED_NAMES
 from rulekit.ruletext.layout import table_text
 from rulekit.tables import ReadOptions
 from rulekit.workflows.comparison import CompareOptions, compare
@@ -15,7 +15,8 @@ from rulekit.workflows.comparison import CompareOptions, compare
 
 @click.command("compare")
 @click.argument("data")
-@flags_for(CompareOptions, DataOptions, TreeOptions, RuleOptions, ReadOptions, without=["plugins"])
+@flags_for(CompareOptions, DataOptions, ReadOptions, without=["plugins"])
+@flags_for(*plugin_options("learner"), without=SHARED_NAMES, optional=True)
 @plugin_flag
 @set_flag
 def command(data: str, **flags: Any) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from rulekit.backends import SourceOptions
-from rulekit.backends.preparing.options import DataOptions, TreeOptions
+from rulekit.backends.preparing.options import DataOptions
 from rulekit.cli.flags import flags_for, given, plugin_flag, set_flag
+from rulekit.learners.trees.options import TreeOptions
 from rulekit.tables import ReadOptions
 from rulekit.workflows.explanation import ExplainOptions, explain
 

@@ -9,14 +9,20 @@ import click
 from rulekit.base.atomic import write_text
 from rulekit.base.errors import RulekitError
 from rulekit.base.registry import registry
-from rulekit.cli.flags import Command, flags_for, given, plugin_flag, refuse_overwrite, set_flag
+from rulekit.cli.flags import (
+    Command,
+    flags_for,
+    given,
+    plugin_flag,
+    plugin_options,
+    refuse_overwrite,
+    set_flag,
+)
 from rulekit.ruletext import open_model
 
 
 def target_flags(command: Command) -> Command:
-    """A flag for each option of the installed targets. Those of a plugin file are given with --set."""
-    classes = [entry.item.options for entry in registry().entries("target")]
-    return flags_for(*classes, optional=True)(set_flag(plugin_flag(command)))
+    return flags_for(*plugin_options("target"), optional=True)(set_flag(plugin_flag(command)))
 
 
 def target_for(file: str, plugins: Iterable[str]) -> str:

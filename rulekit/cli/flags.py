@@ -15,11 +15,15 @@ from click.core import ParameterSource
 from rulekit.base.atomic import is_input
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import option_fields
+from rulekit.base.registry import Kind, registry
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _NUMBER = re.compile(r"=[-+]?[\d.]+(e[-+]?\d+)?$")
 
+output_flag = click.option(
+    "-o", "--output", metavar="FILE", help="Save the model: as JSON, or as text if FILE is *.rules."
+)
 plugin_flag = click.option(
     "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Load a plugin file. May be repeated."
 )
@@ -46,6 +50,11 @@ def flags_for(
         return command
 
     return decorate
+
+
+def plugin_options(kind: Kind) -> list[type]:
+    """The options of the installed plugins of a kind. Those of a plugin file are given with --set."""
+    return [entry.item.options for entry in registry().entries(kind)]
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:

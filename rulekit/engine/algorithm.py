@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from rulekit.base.options import NoOptions
-from rulekit.engine.criterion import TASKS, Criterion, Shape, as_tasks, summary_of
+from rulekit.base.registry import summary_of
+from rulekit.engine.criterion import TASKS, Criterion, Shape, as_tasks
 from rulekit.model.base import Task
 
 if TYPE_CHECKING:

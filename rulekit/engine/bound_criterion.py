@@ -1,31 +1,18 @@
 """A criterion at work: every call into it is checked here, and what it leaves out gets its default."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 import polars as pl
 
-from rulekit.base.errors import PluginError, RulekitError
+from rulekit.base.errors import PluginError, blaming
 from rulekit.engine.criterion import Criterion
 from rulekit.engine.totals import Floats, Mask, Setup, Splits, Totals, divide, read_only
 
 # Scores this close are a tie, so that two spellings of one formula grow the same tree.
 TIE = 1e-12
-
-
-@contextmanager
-def blaming(plugin: str) -> Iterator[None]:
-    """Name the plugin in whatever its code raises by accident, and keep the traceback."""
-    try:
-        with np.errstate(all="ignore"):  # as in np.where(p > 0, p * np.log(p), 0); results are checked
-            yield
-    except (RulekitError, MemoryError):
-        raise
-    except Exception as error:
-        raise PluginError(f"{plugin} raised {type(error).__name__}: {error}") from error
 
 
 @attrs.frozen

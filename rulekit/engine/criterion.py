@@ -1,6 +1,5 @@
 """What a criterion's author writes."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self, get_args
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError, listed
 from rulekit.base.options import NoOptions
+from rulekit.base.registry import summary_of
 from rulekit.engine.totals import Floats, Setup, Splits, Totals
 from rulekit.model.base import Task
 
@@ -34,11 +34,6 @@ def _some_of(known: tuple[str, ...], given: str | Iterable[str], field: str) -> 
     if not chosen or not set(chosen) <= set(known):
         raise RulekitError(f"`{field}` must be among {listed(known)}, not {given!r}.")
     return chosen
-
-
-def summary_of(function: Callable[..., Any]) -> str:
-    text = function.__doc__ if inspect.isroutine(function) else None
-    return inspect.cleandoc(text or "").partition("\n")[0]
 
 
 @attrs.frozen

@@ -15,7 +15,7 @@ from rulekit.engine.draft import Cut, DraftNode
 from rulekit.engine.thresholds import shortest, thresholds
 from rulekit.engine.totals import Floats, divide
 from rulekit.model.columns import MISSING_KEY, Column, Value
-from rulekit.model.conditions import Condition
+from rulekit.model.conditions import Bound, Condition, Interval, IsMissing, OneOf
 from rulekit.model.rule import Outcome
 from rulekit.model.splits import CategorySplit, MissingSplit, Split, ThresholdSplit
 from rulekit.model.tree import Node, Tree
@@ -84,6 +84,25 @@ class ModelBuilder:
             for code, label in zip(ordered, labels, strict=True)
         )
         return tuple(sorted(chain.from_iterable(spelt)))
+
+    def range_condition(self, column: int, low: float | None, high: float | None, missing: bool) -> Condition:
+        """Passes the numbers above `low` and up to `high`. Among ordered categories, that is a set."""
+        mapper = self.mappers[column]
+        if mapper.levels is not None:
+            inside = (mapper.edges > (-np.inf if low is None else low)) & (
+                mapper.edges <= (np.inf if high is None else high)
+            )
+            return self.set_condition(column, (np.flatnonzero(inside) + 1).tolist(), False, missing)
+        lower = None if low is None else Bound(mapper.value(low), inclusive=False)
+        upper = None if high is None else Bound(mapper.value(high), inclusive=True)
+        return Interval(mapper.column.name, lower, upper, missing)
+
+    def set_condition(self, column: int, codes: Sequence[int], negated: bool, missing: bool) -> Condition:
+        """Passes the categories with these codes or, if negated, all others."""
+        name, negated = self.mappers[column].column.name, negated if codes else not missing
+        if values := self.categories(column, (*codes, 0) if missing != negated else codes):
+            return OneOf(name, values, negated, missing)
+        return IsMissing(name, missing)
 
     def splits(self, cuts: Sequence[Cut]) -> list[Split]:
         if not cuts:

@@ -1,60 +1,48 @@
-"""Learn a rule list on a table that is not in memory: search a sample, then count the rules on all rows."""
-
-from collections.abc import Mapping
-from typing import Any
+"""A learner that needs single rows searches a sample of a large table. Its rules are then counted on all."""
 
 import attrs
 import polars as pl
 
 from rulekit.backends.large import LargeTable, check_calendar
 from rulekit.backends.preparing.identifiers import SampledTable
-from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.rows import check_rows
-from rulekit.backends.preparing.training import PreparedInMemory
 from rulekit.backends.profiling import needed_columns, tally
 from rulekit.base.errors import counted, log
 from rulekit.engine.totals import Floats
 from rulekit.evaluation import with_totals
 from rulekit.evaluation.totals import CountOptions, ErrorTotals, count_rows
-from rulekit.learners.lists.learning import learn
-from rulekit.learners.lists.options import RuleOptions
-from rulekit.learners.trees.config import TreeConfig
-from rulekit.model.ruleset import RuleSet
-from rulekit.tables import ReadOptions
+from rulekit.model.base import Model
+from rulekit.tables import ReadOptions, Table
 
 _SEARCHED_ROWS, _SEARCHED_CELLS = 200_000, 20_000_000
 
 
-def learn_on_sample(
-    table: LargeTable,
-    shared: DataOptions,
-    options: RuleOptions,
-    config: TreeConfig,
-    given: Mapping[str, Any],
-) -> tuple[RuleSet, PreparedInMemory]:
-    names, n_rows = needed_columns(table, shared, config), table.count()
-    frame, share = _draw(table, names, n_rows, shared)
-    for name in filter(shared.reads, names):
+def searched_sample(table: LargeTable, options: DataOptions, roles: ColumnRoles) -> tuple[Table, float]:
+    """Rows for a learner to search, and their share of the table."""
+    names, n_rows = needed_columns(table, options, roles), table.count()
+    frame, share = _draw(table, names, n_rows, options)
+    for name in filter(options.reads, names):
         check_calendar(name, frame.get_column(name))
     if share == 1:
-        check_rows(shared.target, n_rows, frame.height, frame.height)
-        return learn(table.as_table(frame), shared, options, config, given)
+        check_rows(options.target, n_rows, frame.height, frame.height)
+        return table.as_table(frame), share
     log.info("Searching a sample of the %s. The rules are then counted on all.", counted(n_rows, "row"))
-    least = options.min_support  # below 1, a share, which holds of a sample as it stands
-    scaled = attrs.evolve(options, min_support=least if least < 1 else max(least * share, 1))
 
     def tally_all(name: str, low: int, high: int) -> Floats:
-        with table.hold([shared.target, name], attrs.evolve(shared, weights=None)) as rows:
+        with table.hold([options.target, name], attrs.evolve(options, weights=None)) as rows:
             return tally(rows, name, low, high)
 
     drawn = attrs.asdict(table.as_table(frame), recurse=False)
-    model, training = learn(
-        SampledTable(**drawn, n_rows=n_rows, tally=tally_all), shared, scaled, config, given
-    )
-    totals = count_rows(model, table, CountOptions(weights=shared.weights), ReadOptions())
-    model = with_totals(model, totals)
+    return SampledTable(**drawn, n_rows=n_rows, tally=tally_all), share
+
+
+def counted_on_all_rows(sampled: Model, table: Table | LargeTable, options: DataOptions) -> Model:
+    """The rules that a sample gave, with the whole table's counts and means."""
+    totals = count_rows(sampled, table, CountOptions(weights=options.weights), ReadOptions())
+    model = with_totals(sampled, totals)
     if not isinstance(totals, ErrorTotals):
-        return model, training
+        return model
     means = pl.Series([outcome.prediction for outcome in model.outcomes.values()]) + pl.Series(
         totals.bias
     ).fill_nan(0)
@@ -62,7 +50,7 @@ def learn_on_sample(
         attrs.evolve(rule, outcome=attrs.evolve(rule.outcome, prediction=float(f"{mean:.12g}")))
         for rule, mean in zip(model.members, means, strict=True)
     )
-    return attrs.evolve(model, members=tuple(members)), training
+    return attrs.evolve(model, members=tuple(members))
 
 
 def _draw(

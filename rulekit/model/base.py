@@ -21,11 +21,8 @@ from rulekit.model.rule import Outcome, Rule
 
 if TYPE_CHECKING:
     from rulekit.base.atomic import StrPath
-    from rulekit.compiler import Target
-    from rulekit.evaluation import Evaluation
     from rulekit.model.ruleset import RuleSet
-    from rulekit.tables import Data
-    from rulekit.verification import Verification
+    from rulekit.workflows.model_methods import Data, Evaluation, Methods, Target, Verification
 
 Task = Literal["classification", "regression"]
 
@@ -129,42 +126,30 @@ class Model(abc.ABC):
 
     def evaluate(self, data: Data, **options: Any) -> Evaluation:
         """Measure the model, and each of its rules, on rows that have the target."""
-        from rulekit.evaluation import evaluate
-
         need_polars_threads("Evaluating a model")
-        return evaluate(self, data, **options)
+        return _methods().evaluate(self, data, **options)
 
     def recount(self, data: Data, **options: Any) -> RuleSet:
         """The same rules, with their statistics counted on `data`."""
-        from rulekit.evaluation import recount
-
         need_polars_threads("Recounting a model")
-        return recount(self, data, **options)
+        return _methods().recount(self, data, **options)
 
     def export(self, target: str | Target = "rules", **options: Any) -> str:
         """The model as text: rules, SQL, Python or any other target."""
-        from rulekit.compiler import export
-
-        return export(self, target, **options)
+        return _methods().export(self, target, **options)
 
     def to_polars(self, **options: Any) -> pl.Expr:
         """The model as a Polars expression."""
-        from rulekit.compiler import to_polars
-
-        return to_polars(self, **options)
+        return _methods().to_polars(self, **options)
 
     def verify(self, target: str | Target = "sql", **options: Any) -> Verification:
         """Run the exported code on a real engine, and compare its answers with the model's."""
-        from rulekit.verification import verify
-
-        return verify(self, target, **options)
+        return _methods().verify(self, target, **options)
 
     def report(self, data: Data | None = None, **options: Any) -> str:
         """One self-contained HTML page on the model and, given data, on how it does there."""
-        from rulekit.report import report
-
         need_polars_threads("Writing a report")
-        return report(self, data, **options)
+        return _methods().report(self, data, **options)
 
     def save(self, path: StrPath) -> None:
         """Write the model as versioned JSON."""
@@ -179,9 +164,7 @@ class Model(abc.ABC):
         return f"<{type(self).__name__} for {self.target.name!r} ({self.task}), n_rules={self.n_rules}>"
 
     def _repr_html_(self) -> str:
-        from rulekit.report import notebook_html
-
-        return notebook_html(self)
+        return _methods().notebook_html(self)
 
     def _positions_to_predict(self, data: Data, options: dict[str, Any]) -> NDArray[np.uint32]:
         frame = self._read(data, options)
@@ -192,12 +175,7 @@ class Model(abc.ABC):
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
         if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes
             return data
-        from rulekit.base.options import build_options
-        from rulekit.tables import ReadOptions, read_columns
-
-        names = [column.name for column in self.features]
-        reading = build_options(ReadOptions, options).for_model(self)
-        return read_columns(data, self.inputs.values(), reading, names)
+        return _methods().read_inputs(self, data, options)
 
     @functools.cached_property
     def _positions(self) -> Callable[[pl.DataFrame], NDArray[np.uint32]]:
@@ -253,6 +231,13 @@ class Model(abc.ABC):
         numbers = np.array([n for o in outcomes for n in (o.support or 0, o.spread or 0, *o.counts)], float)
         if not ((numbers >= 0) & (numbers < np.inf)).all():
             raise ValueError("a count is negative or not finite")
+
+
+def _methods() -> Methods:
+    """The one import that points up."""
+    from rulekit.workflows.model_methods import Methods
+
+    return Methods()
 
 
 def _gather(series: pl.Series, positions: NDArray[np.uint32]) -> pl.Series:

@@ -78,9 +78,17 @@ def one_of(column: str, values: Iterable[Value], negated: bool, missing: bool) -
 def narrowed(conditions: tuple[Condition, ...], new: Condition) -> tuple[Condition, ...]:
     """`conditions` and `new`, with tests on one column merged into one range or set where they can be."""
     for position, old in enumerate(conditions):
-        if old.column == new.column and (merged := _both(old, new)):
-            return (*conditions[:position], merged, *conditions[position + 1 :])
+        if old.column == new.column and (both := _both(old, new)):
+            return (*conditions[:position], both, *conditions[position + 1 :])
     return (*conditions, new)
+
+
+def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """All the conditions, with those on one column merged."""
+    found: tuple[Condition, ...] = ()
+    for condition in conditions:
+        found = narrowed(found, condition)
+    return found
 
 
 def _both(first: Condition, second: Condition) -> Condition | None:
@@ -97,8 +105,8 @@ def _both(first: Condition, second: Condition) -> Condition | None:
         highs = [bound for bound in (first.high, second.high) if bound]
         low = max(lows, key=lambda bound: (bound.value, not bound.inclusive), default=None)
         high = min(highs, key=lambda bound: (bound.value, bound.inclusive), default=None)
-        merged = Interval(first.column, low, high, missing)
-        return IsMissing(first.column) if missing and _is_empty(merged) else merged
+        overlap = Interval(first.column, low, high, missing)
+        return IsMissing(first.column) if missing and _is_empty(overlap) else overlap
     if isinstance(first, OneOf) and isinstance(second, OneOf):
         if first.negated and second.negated:
             return OneOf(first.column, tuple(sorted({*first.values, *second.values})), True, missing)

@@ -1,6 +1,7 @@
-"""Cross-validate algorithms and criteria on one table."""
+"""Cross-validate learners, algorithms and criteria on one table."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -8,24 +9,23 @@ import attrs
 import polars as pl
 
 from rulekit.backends.preparing.declared import with_declared_categories
-from rulekit.backends.preparing.options import DataOptions, TreeOptions
 from rulekit.base.errors import RulekitError, log, progress, quietly
 from rulekit.base.options import check_names, option, option_fields, pick_options
-from rulekit.base.registry import Registry, registry
-from rulekit.base.threads import need_polars_threads, workers
+from rulekit.base.threads import need_polars_threads
 from rulekit.engine.algorithm import Algorithm
 from rulekit.engine.criterion import Criterion
-from rulekit.learners.lists import learn_rules
-from rulekit.learners.lists.options import RuleOptions
-from rulekit.learners.trees.config import TreeConfig
-from rulekit.learners.trees.learning import learn_tree
-from rulekit.model.base import Task
-from rulekit.tables import Data, ReadOptions, Table, read_table, with_target
-from rulekit.workflows.scoring import METRICS, Learn, Validation
+from rulekit.learners.fitting import FitJob
+from rulekit.learners.learner import Learner
+from rulekit.tables import Data
+from rulekit.workflows.fitting import without_shorthand
+from rulekit.workflows.scoring import METRICS, Validation
 
 
 @attrs.frozen(eq=False)
 class CompareOptions:
+    learners: tuple[str | Learner, ...] = option(
+        (), help="The learners to compare. By default, trees and the learners in plugin files."
+    )
     algorithms: tuple[str | Algorithm, ...] = option(
         (), help="The algorithms to compare. By default, all that suit the task, unless criteria are named."
     )
@@ -38,111 +38,97 @@ class CompareOptions:
 
 @attrs.frozen
 class _Contender:
-    name: str
-    learn: Learn
-    choices: dict[str, Any]
-    option_classes: list[type]
-    optional: bool = False  # chosen by default, so its failure does not stop the others
+    job: FitJob
+    default_name: str | None = None  # if it was not asked for, and so is left out where it does not suit
+    may_fail: bool = True  # then, without stopping the others
 
 
 def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     """A row for each learner, the best first: held-out accuracy or R², its standard error, size and time.
 
-    Options are those of `fit`, each going to the learners that have it, and `algorithms`, `criteria`,
-    `rules` and `cv`.
+    Options are those of `fit`, each going to the learners that have it, and `learners`, `algorithms`,
+    `criteria`, `rules` and `cv`.
     """
     need_polars_threads("compare")
     options = with_declared_categories(data, {**options, "target": target})
-    wanted, shared = pick_options(CompareOptions, options), pick_options(DataOptions, options)
-    plugins = registry(shared.plugins)
-    reading = pick_options(ReadOptions, options)
-    validation = _validation(read_table(with_target(data, reading, target), reading, shared.reads), shared)
+    wanted = pick_options(CompareOptions, options)
+    contenders = list(_contenders(wanted, options))
+    _check_options(options, [contender.job for contender in contenders])
+    validation = _validation(data, contenders[0].job)
     task = validation.training.target.task
-    contenders = list(_trees(wanted, options, task, plugins))
-    if wanted.rules:
-        contenders.append(_Contender("rule list", learn_rules, {}, [DataOptions, RuleOptions]))
-    _check_options(options, contenders)
-    validation = _suiting_dates(validation, options)
+    suited = [each for each in contenders if not each.default_name or task in each.job.configuration.tasks]
     log.info("Scoring on held-out rows (%s).", validation.method(wanted.cv))
-    metric, rows = METRICS[task], []
-    failures: dict[str, RulekitError] = {}
-    for contender in contenders:
-        progress.info("Cross-validating %s", contender.name)
-        known = {name for cls in contender.option_classes for name in option_fields(cls)}
-        own = {name: value for name, value in options.items() if name in known} | contender.choices
+    rows, failures = [], {}
+    for number, contender in enumerate(suited or contenders, 1):  # if none suits the task, the first says why
+        progress.info("Cross-validating learner %d", number)
         try:
-            trials = validation.scores(contender.learn, own, wanted.cv)
+            rows.append(_summary(validation.scores(contender.job, wanted.cv), METRICS[task], target))
         except RulekitError as error:
-            if not contender.optional:
+            if not (contender.default_name and contender.may_fail):
                 raise
-            failures[contender.name] = error
-            continue
-        if metric not in trials.columns:
-            log.warning("%r has no %s, since it does not predict %r.", contender.name, metric, target)
-        score = (pl.col(metric) if metric in trials.columns else pl.lit(None, pl.Float64)).fill_nan(None)
-        rows.append(
-            trials.select(
-                pl.lit(contender.name).alias("learner"),
-                score.mean().alias(metric),
-                (score.std() / trials.height**0.5).alias("error"),
-                pl.col("rules", "conditions").mean(),
-                pl.col("seconds").median(),  # the first fit also loads the engine
-            )
-        )
+            failures[contender.default_name] = error
     if not rows:
         raise next(iter(failures.values()))
     for name, failure in failures.items():
         log.warning("Left out %r: %s", name, failure)
-    return pl.concat(rows).sort(metric, descending=True, nulls_last=True, maintain_order=True)
+    return pl.concat(rows).sort(METRICS[task], descending=True, nulls_last=True, maintain_order=True)
 
 
-def _validation(table: Table, options: DataOptions) -> Validation:
-    from rulekit.backends.preparing.training import prepare  # which imports Numba
-
-    with workers(options.threads) as pool:
-        return Validation.of(table, prepare(table, options, pool))
-
-
-def _suiting_dates(validation: Validation, options: Mapping[str, Any]) -> Validation:
-    """All learners get the same folds, so the default tree decides whether those follow a date."""
-    kinds = {column.kind for column in validation.training.mappers.columns}
-    if validation.scheme.timeline or not kinds & {"date", "datetime"}:
-        return validation
-    shared = {name: value for name, value in options.items() if name in option_fields(DataOptions)}
-    with quietly():
-        return validation.suiting(learn_tree(validation.table, shared)[0])
-
-
-def _check_options(options: Mapping[str, Any], contenders: list[_Contender]) -> None:
-    classes = [CompareOptions, ReadOptions, *(cls for each in contenders for cls in each.option_classes)]
+def _check_options(options: Mapping[str, Any], jobs: list[FitJob]) -> None:
+    classes = [CompareOptions, *(cls for job in jobs for cls in job.option_classes)]
     known = {name for cls in classes for name in option_fields(cls)}
-    for name in options:
-        if name in option_fields(RuleOptions) and name not in known:
-            raise RulekitError(f"Option {name!r} is for rule lists. Set `rules` to compare one too.")
+    jobs[0].refuse_other_learners({name: value for name, value in options.items() if name not in known})
     check_names(options, classes)
 
 
-def _trees(
-    wanted: CompareOptions, options: Mapping[str, Any], task: Task, plugins: Registry
-) -> Iterator[_Contender]:
-    given = pick_options(TreeOptions, options)
-    asked_for = bool(wanted.algorithms or wanted.criteria or "algorithm" in options)
-    pairs: list[tuple[Any, Any]]
-    if asked_for:
-        pairs = list(product(wanted.algorithms or [given.algorithm], wanted.criteria or [given.criterion]))
-    else:
-        pairs = [(entry.item, given.criterion) for entry in plugins.entries("algorithm")]
-        if not given.criterion:
-            pairs += [(given.algorithm, each.item) for each in plugins.entries("criterion") if each.from_file]
-    configs = [
-        TreeConfig.of(attrs.evolve(given, algorithm=algorithm, criterion=criterion), plugins)
-        for algorithm, criterion in pairs
-    ]
-    # If nothing suits the task, the first recipe says why.
-    for config in [each for each in configs if asked_for or each.suits(task)] or configs:
-        name = config.method(config.criterion(task, options["target"]))
-        choices = {"algorithm": config.options.algorithm, "criterion": config.options.criterion}
-        optional = not asked_for and config.options.criterion is given.criterion
-        yield _Contender(
-            name, learn_tree, choices, [DataOptions, TreeOptions, *config.option_classes], optional
-        )
+def _validation(data: Data, job: FitJob) -> Validation:
+    """All learners get the same folds, so the first decides whether those follow a date."""
+    job = job.with_options(stream=False)
+    with job.opened(data) as table, job.binned(table) as binned:
+        validation = Validation.of(table, binned.prepared)
+    if validation.scheme.timeline or not {column.kind for column in binned.features} & {"date", "datetime"}:
+        return validation
+    with quietly(), suppress(RulekitError):  # its own folds will tell why it fails
+        return validation.suiting(job.run(table))
+    return validation
+
+
+def _summary(trials: pl.DataFrame, metric: str, target: str) -> pl.DataFrame:
+    if metric not in trials.columns:
+        log.warning("%r has no %s, since it does not predict %r.", trials["method"][0], metric, target)
+    score = (pl.col(metric) if metric in trials.columns else pl.lit(None, pl.Float64)).fill_nan(None)
+    return trials.select(
+        pl.col("method").first().alias("learner"),
+        score.mean().alias(metric),
+        (score.std() / trials.height**0.5).alias("error"),
+        pl.col("rules", "conditions").mean(),
+        pl.col("seconds").median(),  # the first fit also loads the engine
+    )
+
+
+def _contenders(wanted: CompareOptions, options: Mapping[str, Any]) -> Iterator[_Contender]:
+    usual = FitJob.unchecked(options)
+    from_files = [entry.item for entry in usual.plugins.entries("learner") if entry.from_file]
+    jobs = [usual.with_options(learner=each) for each in wanted.learners or [usual.learner, *from_files]]
+    if wanted.rules:
+        jobs.append(usual.with_options(**without_shorthand({"rules": True})))
+    for job in jobs:
+        if "algorithm" in option_fields(job.learner.options):
+            yield from _variants(job, wanted)
+        else:
+            yield _Contender(job)
+
+
+def _variants(job: FitJob, wanted: CompareOptions) -> Iterator[_Contender]:
+    """A learner that takes an algorithm and a criterion, with each of those that are to be compared."""
+    if wanted.algorithms or wanted.criteria or wanted.learners or "algorithm" in job.given:
+        algorithms = [{"algorithm": each} for each in wanted.algorithms] or [{}]
+        criteria = [{"criterion": each} for each in wanted.criteria] or [{}]
+        for algorithm, criterion in product(algorithms, criteria):
+            yield _Contender(job.with_options(**algorithm, **criterion))
+        return
+    for entry in job.plugins.entries("algorithm"):
+        yield _Contender(job.with_options(algorithm=entry.item), entry.item.name)
+    for entry in job.plugins.entries("criterion"):
+        if entry.from_file and not job.given.get("criterion"):
+            yield _Contender(job.with_options(criterion=entry.item), entry.item.name, may_fail=False)

@@ -15,7 +15,8 @@ from rulekit.engine import monotone
 from rulekit.engine.counting import Frontier, Sample
 from rulekit.engine.draft import Cuts, DraftNode
 from rulekit.engine.thresholds import with_thresholds
-from rulekit.learners.trees.learning import Fit, start_fit
+from rulekit.learners.fitting import FitJob
+from rulekit.learners.trees.learning import TREE, TreeFit
 from rulekit.model.splits import CategorySplit, Split
 from rulekit.model.tree import Tree
 from rulekit.ruletext import describe, describe_all
@@ -84,11 +85,13 @@ def explain(data: Data, target: str, **options: Any) -> Explanation:
     need_polars_threads("explain")
     wanted = pick_options(ExplainOptions, options)
     options = {name: value for name, value in options.items() if name not in option_fields(ExplainOptions)}
-    with start_fit(data, {"target": target, **options}) as job:
+    fitting = FitJob.of({"target": target, **options, "learner": TREE}, data)
+    with fitting.opened(data) as table, fitting.binned(table) as binned:
+        job = TreeFit.of(binned, fitting.configuration.settings)
         root, criterion = job.run(), job.growth.criterion
-        tree = job.builder.tree(root, job.config.method(criterion))
+        tree = job.tree(root)
         position = _position(tree, wanted)
-        columns = _contest(job, *_descend(job, root, tree, position))
+        columns = _column_scores(job, *_descend(job, root, tree, position))
     return Explanation(tree, position, criterion.name, columns)
 
 
@@ -102,7 +105,7 @@ def _position(tree: Tree, wanted: ExplainOptions) -> int:
     return list(tree.leaf_ids)[wanted.rule - 1]
 
 
-def _descend(job: Fit, draft: DraftNode, tree: Tree, goal: int) -> tuple[Frontier, Level]:
+def _descend(job: TreeFit, draft: DraftNode, tree: Tree, goal: int) -> tuple[Frontier, Level]:
     """Send the rows down the tree, keeping those on the way to the goal."""
     from rulekit.engine.search import Level  # which imports Numba
 
@@ -121,7 +124,7 @@ def _descend(job: Fit, draft: DraftNode, tree: Tree, goal: int) -> tuple[Frontie
     return frontier, Level(depth, scorer.tie_floor(scorer.totals(draft.stats[None])), bounds)
 
 
-def _contest(job: Fit, frontier: Frontier, level: Level) -> pl.DataFrame:
+def _column_scores(job: TreeFit, frontier: Frontier, level: Level) -> pl.DataFrame:
     from rulekit.engine.column_scores import score_columns  # which import Numba
     from rulekit.engine.splitter import decide
 
@@ -141,7 +144,7 @@ def _contest(job: Fit, frontier: Frontier, level: Level) -> pl.DataFrame:
     return frame.sort("score", descending=True, nulls_last=True, maintain_order=True)
 
 
-def _in_words(job: Fit, column: int, split: Split) -> str:
+def _in_words(job: TreeFit, column: int, split: Split) -> str:
     if isinstance(split, CategorySplit) and split.n_branches > 2:
         return f"{split.n_branches} branches"
     sides = (

@@ -10,8 +10,10 @@ import numpy as np
 import polars as pl
 
 from rulekit.backends import LargeTable
+from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import RulekitError, counted, quietly
 from rulekit.engine.folds import FoldScheme, RowParts, Subset, Timeline
+from rulekit.learners.fitting import FitJob
 from rulekit.model.base import Model, Task
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.ruleset import RuleSet
@@ -19,8 +21,6 @@ from rulekit.tables import Data, Table
 
 if TYPE_CHECKING:
     from rulekit.backends.preparing.prepared import PreparedTable
-
-Learn = Callable[[Data, Mapping[str, Any]], tuple[Model, "PreparedTable"]]
 
 METRICS: dict[Task, str] = {"classification": "accuracy", "regression": "r2"}
 _FOLDS = 5
@@ -61,7 +61,7 @@ class Validation:
         timeline = Timeline.of(date, self.training.sample.get_column(date))
         return attrs.evolve(self, scheme=attrs.evolve(self.scheme, timeline=timeline))
 
-    def scores(self, learn: Learn, options: Mapping[str, Any], count: int) -> pl.DataFrame:
+    def scores(self, job: FitJob, count: int) -> pl.DataFrame:
         """A row for each fold: its metrics, the model's size and the seconds that the fit took."""
         if (n_rows := self.training.n_rows) < max(count, _FOLDS if count == 1 else 0):
             raise RulekitError(f"{counted(n_rows, 'row')} cannot fill {count} folds. Use fewer folds.")
@@ -70,9 +70,12 @@ class Validation:
             for train, test in self.scheme.trials(count, n_rows):
                 if (held := rows_of(test)) is not None and (rest := rows_of(train)) is not None:
                     start = time.perf_counter()
-                    model, _ = learn(rest, {**options, **self._settled, "weights": weights})
+                    model = job.with_options(**self._settled, weights=weights).run(rest)
                     seconds = time.perf_counter() - start
-                    found.append(scored(model, held, options["target"], weights) | {"seconds": seconds})
+                    found.append(
+                        scored(model, held, job.options.target, weights)
+                        | {"method": model.method, "seconds": seconds}
+                    )
         if not found:
             raise RulekitError("No rows could be held out: there are too few groups or periods.")
         return pl.DataFrame(found)
@@ -142,29 +145,29 @@ def scored(model: Model, data: Data, target: str, weights: str | None) -> dict[s
     return {**metrics, "baseline": constant.metrics[METRICS[model.task]], **size}
 
 
-def held_out_summary(
-    validation: Validation, learn: Learn, options: Mapping[str, Any], model: Model
-) -> str | None:
+def held_out_summary(validation: Validation, job: FitJob, model: Model) -> str | None:
     """How well models fitted as `model` was do on other rows, in a sentence."""
-    if model.target.name != options["target"]:
+    if model.target.name != job.options.target:
         return None
     try:
         validation = validation.suiting(model)
         crossed = validation.training.n_rows <= _MOST_ROWS_CROSSED
-        scores = validation.scores(learn, options, _FOLDS if crossed else 1)
+        scores = validation.scores(job, _FOLDS if crossed else 1)
     except RulekitError as error:
         return f"No held-out score: {error}"
-    mean = scores.select((pl.all() * pl.col("rows")).sum() / pl.col("rows").sum()).row(0, named=True)
+    mean = scores.select((pl.exclude("method") * pl.col("rows")).sum() / pl.col("rows").sum()).row(
+        0, named=True
+    )
     return f"On held-out rows: {_in_words(mean, model)} ({validation.method(scores.height)})."
 
 
-def holdout_summary(model: Model, data: Data, options: Mapping[str, Any]) -> str:
+def holdout_summary(model: Model, data: Data, options: DataOptions) -> str:
     """How well the model does on a table that the user held out, in a sentence."""
-    if model.target.name != options["target"]:
+    if model.target.name != options.target:
         return (
             f"No held-out score: the model predicts {model.target.name!r}, of which there is no true value."
         )
-    scores = scored(model, data, options["target"], options.get("weights"))
+    scores = scored(model, data, options.target, options.weights)
     return f"On the {counted(scores['rows'], 'row')} of {data}: {_in_words(scores, model)}."
 
 

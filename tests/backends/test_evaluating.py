@@ -73,12 +73,14 @@ def test_rules_for_a_number_predict_the_means_of_all_rows(put, monkeypatch):
 @pytest.mark.parametrize("answers", [300, 3000])
 def test_the_sample_is_of_rows_that_have_a_target(place, put, answers, monkeypatch):
     monkeypatch.setattr(sampling, "_SEARCHED_ROWS", 500)
-    searched, learn = [], sampling.learn
-    monkeypatch.setattr(
-        sampling, "learn", lambda table, *rest: searched.append(table.frame.height) or learn(table, *rest)
-    )
+    searched = []
+
+    def nothing(table, _options):
+        searched.append(len(table.y))
+        return table.rule_set([])
+
     frame = payments(20_000).with_columns(fraud=pl.when(pl.int_range(20_000) < answers).then("fraud"))
-    model = rulekit.fit_rules(**put(place, frame), target="fraud")
+    model = rulekit.fit(**put(place, frame), target="fraud", learner=rulekit.Learner("nothing", nothing))
     assert searched == [pytest.approx(min(answers, 500), rel=0.3)]  # the share is judged from 75 rows
     assert sum(outcome.support for outcome in model.outcomes.values()) == answers
 

@@ -74,7 +74,7 @@ def test_learning(command, arguments, message):
         ("fit good.csv --target churn -o good.csv", "also an input"),
         ("fit g*.csv --target churn -o good.csv", "also an input"),
         ("fit duckdb:///good.csv --table t --target churn -o good.csv", "also an input"),
-        ("fit good.csv --target churn --max-rules 3", "Add --rules"),
+        ("fit good.csv --target churn --max-rules 3", "is for the learner 'rules'"),
         ("explain good.csv --target churn --node 9", "no node 9"),
         ("compare good.csv --target churn --criteria gini,entopy", "Did you mean 'entropy'"),
         ("compare good.csv --target churn --cv 1", "'cv' must be >= 2"),

@@ -9,7 +9,14 @@ from support.needs import EXAMPLES, PROJECT
 
 PUBLIC = {
     module: set(importlib.import_module(module).__all__)
-    for module in ("rulekit", "rulekit.compiler", "rulekit.database", "rulekit.ruletext", "rulekit.testing")
+    for module in (
+        "rulekit",
+        "rulekit.compiler",
+        "rulekit.database",
+        "rulekit.learners",
+        "rulekit.ruletext",
+        "rulekit.testing",
+    )
 }
 
 

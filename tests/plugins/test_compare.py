@@ -66,7 +66,7 @@ def test_a_learner_that_predicts_something_else_has_no_score(churn, caplog):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_rules": 3}, "is for rule lists"),
+        ({"max_rules": 3}, "is for the learner 'rules'"),
         ({"criteria": ["gini", "variance"]}, "'variance' is for regression"),
         ({"criterion": "variance"}, "'variance' is for regression"),
         ({"features": ["region"], "root": "contract"}, "Unknown feature 'contract'"),

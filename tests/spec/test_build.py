@@ -154,7 +154,7 @@ def test_a_killed_build_leaves_the_earlier_files(moment, project):
         (HEAD + '[[report]]\nfile = "a.html"\ntitel = "A"', "Did you mean 'title'?"),
         (HEAD + 'export = "a.sql"', "[[export]]"),
         (HEAD + 'max_depth = "deep"', "must be a whole number"),
-        (HEAD + "max_rules = 3", "is for rule lists"),
+        (HEAD + "max_rules = 3", "is for the learner 'rules'"),
         (HEAD + "format_version = 2", "Upgrade rulekit"),
         (HEAD + "max_depth =", "not valid TOML"),
         (HEAD + '[[export]]\nfile = "churn.csv"\nto = "rules"', "also an input"),

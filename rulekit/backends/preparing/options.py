@@ -1,15 +1,12 @@
 """The options of a fit. The library, the command line and specs all take them from here."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import attrs
-from attrs.validators import ge, le, lt, optional
+from attrs.validators import ge, le, optional
 
 from rulekit.base.options import option
-from rulekit.engine.algorithm import Algorithm, Pruner
-from rulekit.engine.criterion import Criterion, Shape
 from rulekit.model.base import Task
 
 
@@ -20,7 +17,7 @@ def as_rows(least: float, weight: float) -> float:
 
 @attrs.frozen(eq=False)
 class DataOptions:
-    """What to learn from. Trees and rule lists share these."""
+    """What to learn from. All learners share these."""
 
     target: str = option(help="The column to predict.")
     task: Task | None = option(None, help="By default, inferred from the target.")
@@ -72,26 +69,10 @@ class DataOptions:
         return column not in self.exclude and (self.features is None or column in self.features)
 
 
-@attrs.frozen(eq=False)
-class TreeOptions:
-    """How to grow and prune a tree. What is not given comes from the algorithm."""
+@attrs.frozen
+class ColumnRoles:
+    """What a learner's own options say of the columns."""
 
-    algorithm: str | Algorithm = option("cart", help="cart, c45, id3, improved_id3 or a plugin's.")
-    criterion: str | Criterion | Callable[..., Any] | None = option(
-        None, help="How splits are scored, such as gini or entropy. By default, the algorithm's."
-    )
-    splits: Shape | None = option(None, help="Split categories into two sets, or one branch each.")
-    prune: str | Pruner | bool | None = option(True, help="A pruner, or none. By default, the algorithm's.")
-    max_depth: int | None = option(None, help="The most splits on one path.", validator=optional(ge(0)))
-    max_leaves: int | None = option(
-        None, help="The most leaves; the best splits are made first.", validator=optional(ge(1))
-    )
-    min_leaf: float | None = option(
-        None,
-        help="The fewest rows, or least weight, in a leaf. Below 1, a share of all.",
-        validator=optional([ge(0), lt(math.inf)]),
-    )
-    monotone: Mapping[str, Literal["increasing", "decreasing", 1, -1]] | None = option(
-        None, help="Predictions may only go one way as a column rises (COLUMN=increasing or decreasing)."
-    )
-    root: str | None = option(None, help="The column that the first split must test.")
+    named: Collection[str] = ()  # features, even if they look like identifiers
+    reserved: Collection[str] = ()  # never features
+    reads_any: bool = False  # a criterion's statistics may read a column that is no feature

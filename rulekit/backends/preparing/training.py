@@ -1,7 +1,6 @@
 """A table in memory, ready to learn from."""
 
 import functools
-from collections.abc import Collection
 
 import attrs
 import numpy as np
@@ -14,7 +13,7 @@ from rulekit.backends.preparing.counts import expanded, is_table_of_counts
 from rulekit.backends.preparing.dependence import SAMPLE_ROWS
 from rulekit.backends.preparing.features import IdentifierFilter, candidate_columns
 from rulekit.backends.preparing.identifiers import FEWEST_VALUES, SampledTable, tally_of
-from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.prepared import PreparedTable
 from rulekit.backends.preparing.rows import answered, check_rows, check_target
 from rulekit.backends.preparing.target import read_target
@@ -82,16 +81,9 @@ class PreparedInMemory(PreparedTable):
         )
 
 
-def prepare(
-    table: Table,
-    options: DataOptions,
-    workers: Workers,
-    named: Collection[str] = (),
-    reserved: Collection[str] = (),
-) -> PreparedInMemory:
-    """The `named` columns are features even if they look like identifiers; the `reserved` never are."""
+def prepare(table: Table, options: DataOptions, roles: ColumnRoles, workers: Workers) -> PreparedInMemory:
     frame, weights = usable_rows(table.frame, options)
-    columns = candidate_columns(frame.schema, options, reserved)
+    columns = candidate_columns(frame.schema, options, roles.reserved)
     if weights is not None and is_table_of_counts(frame, weights, options):
         rows, weights = expanded(weights)
         frame, weights = _taken(frame, rows), None if (weights == 1).all() else weights
@@ -105,7 +97,7 @@ def prepare(
         )
 
     whole = (table.n_rows, table.tally) if isinstance(table, SampledTable) else (frame.height, tally)
-    screen = IdentifierFilter(columns, options, named, table.spellings, *whole)
+    screen = IdentifierFilter(columns, options, roles.named, table.spellings, *whole)
     mappers, codes = _bin(frame, screen, len(target.classes), workers)
     training = PreparedInMemory(
         spellings=table.spellings,

@@ -1,19 +1,17 @@
 """Turn a list of tests on codes into a model, with real names and values."""
 
-import functools
-
 import attrs
 import numpy as np
 
 from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats
 from rulekit.learners.lists.cover_index import BinTest, BinTests
-from rulekit.model.conditions import Bound, Condition, Interval, IsMissing, OneOf, narrowed
+from rulekit.model.conditions import Condition, merged
 from rulekit.model.rule import Rule
 from rulekit.model.ruleset import RuleSet
 
 
-def freeze(
+def build_list(
     builder: ModelBuilder, rules: tuple[BinTests, ...], stats: Floats, for_class: int | None, method: str
 ) -> RuleSet:
     """`stats` holds the engine's statistics for each rule, and then for the default."""
@@ -23,22 +21,22 @@ def freeze(
         labels = [classes[for_class]] * len(rules) + [classes[others.argmax()]]
         outcomes = [attrs.evolve(old, prediction=label) for old, label in zip(outcomes, labels, strict=True)]
     members = tuple(
-        Rule(rule_id, functools.reduce(narrowed, (_condition(builder, test) for test in tests), ()), outcome)
+        Rule(rule_id, merged(_condition(builder, test) for test in tests), outcome)
         for rule_id, (tests, outcome) in enumerate(zip((*rules, ()), outcomes, strict=True), 1)
     )
     features = builder.features(test for rule in members for test in rule.conditions)
-    return RuleSet(target=builder.target, classes=classes, features=features, method=method, members=members)
+    return RuleSet(
+        target=builder.target,
+        classes=classes,
+        features=features,
+        method=method,
+        positive=builder.positive,
+        members=members,
+    )
 
 
 def _condition(builder: ModelBuilder, test: BinTest) -> Condition:
-    mapper = builder.mappers[test.column]
-    name = mapper.column.name
-    if test.threshold is not None:
-        bound = Bound(mapper.value(test.threshold), inclusive=not test.negated)
-        low, high = (bound, None) if test.negated else (None, bound)
-        return Interval(name, low, high, test.missing)
-    negated = test.negated if test.members else not test.missing
-    codes = (*test.members, 0) if test.missing != negated else test.members
-    if values := builder.categories(test.column, codes):
-        return OneOf(name, values, negated, test.missing)
-    return IsMissing(name, test.missing)
+    if test.threshold is None:
+        return builder.set_condition(test.column, test.members, test.negated, test.missing)
+    low, high = (test.threshold, None) if test.negated else (None, test.threshold)
+    return builder.range_condition(test.column, low, high, test.missing)

@@ -1,22 +1,16 @@
 """The stages of learning a list: draw a sample, search it, then finish the list on all rows."""
 
 import sys
-from collections.abc import Mapping
-from typing import Any
 
 import attrs
 import numpy as np
 
-from rulekit.backends.preparing.options import DataOptions, as_rows
-from rulekit.backends.preparing.training import PreparedInMemory, prepare
 from rulekit.base.errors import RulekitError, quietly
-from rulekit.base.options import pick_options
-from rulekit.base.threads import workers
-from rulekit.engine.bin_mappers import BinMapper
 from rulekit.engine.growth import Growth
-from rulekit.learners.lists.building import freeze
+from rulekit.learners.binned import BinnedTable
+from rulekit.learners.lists.building import build_list
 from rulekit.learners.lists.candidates import candidate_rules
-from rulekit.learners.lists.cover_index import BinTest, BinTests, CoverIndex
+from rulekit.learners.lists.cover_index import BinTests, CoverIndex
 from rulekit.learners.lists.editing import Editor
 from rulekit.learners.lists.finishing import finished
 from rulekit.learners.lists.mdl import MdlCost
@@ -26,52 +20,29 @@ from rulekit.learners.lists.sampling import SEARCHED_ROWS, sample
 from rulekit.learners.lists.search import Search
 from rulekit.learners.trees.config import TreeConfig
 from rulekit.model.ruleset import RuleSet
-from rulekit.tables import Table
 
-_BINS = 128
 # How far each stage judges by class shares, not mistakes. Shares find what is real, even where it changes
 # no prediction; mistakes then keep what is useful.
 _EXPLORING, _SHARPENING, _TRIMMING = 0.9, 0.4, 0.0
 
 
-def learn(
-    table: Table, shared: DataOptions, options: RuleOptions, config: TreeConfig, given: Mapping[str, Any]
-) -> tuple[RuleSet, PreparedInMemory]:
-    with workers(shared.threads) as pool:
-        training = prepare(
-            table,
-            attrs.evolve(shared, max_bins=shared.max_bins or _BINS),
-            pool,
-            reserved=config.reserved_columns(given),
+def learn(table: BinnedTable, options: RuleOptions, config: TreeConfig) -> RuleSet:
+    training = table.rows
+    scorer = config.scorer(training)
+    if scorer.criterion.predict:
+        raise RulekitError(
+            f"The criterion {scorer.criterion.name!r} makes predictions of its own, but a rule list predicts "
+            "a class or a mean. Fit a tree, and take its `rules()`."
         )
-        criterion = config.criterion(training.target.task, shared.target)
-        if criterion.predict:
-            raise RulekitError(
-                f"The criterion {criterion.name!r} makes predictions of its own, but a rule list predicts "
-                "a class or a mean. Fit a tree, and take its `rules()`."
-            )
-        scorer = training.scorer(criterion, pick_options(criterion.options, given), config.min_leaf)
-        options = attrs.evolve(options, min_support=as_rows(options.min_support, scorer.setup.weight))
-        objective = Objective.of(training, scorer, options)
-        cover_index = objective.cover_index(training)
-        rules = _best_rules(cover_index, objective, config)
-        rows = np.arange(training.n_rows)
-        positions = cover_index.first_matches(cover_index.covers(rules), rows)
-        stats = training.backend(scorer).totals(rows, positions, len(rules) + 1)
-    method = "rule list" + (f", {criterion.name}" if options.criterion else "")
-    builder = training.builder(scorer)
-    rules = tuple(tuple(_on_values(test, training.mappers[test.column]) for test in tests) for tests in rules)
-    return attrs.evolve(
-        freeze(builder, rules, stats, objective.for_class, method), positive=builder.positive
-    ), training
-
-
-def _on_values(test: BinTest, mapper: BinMapper) -> BinTest:
-    """A cut through ordered categories becomes the set of those that pass it."""
-    if mapper.levels is None or test.threshold is None:
-        return test
-    passing = np.flatnonzero((mapper.edges <= test.threshold) != test.negated) + 1
-    return BinTest(test.column, False, test.missing, members=tuple(passing.tolist()))
+    options = attrs.evolve(options, min_support=table.least_weight(options.min_support))
+    objective = Objective.of(training, scorer, options)
+    cover_index = objective.cover_index(training)
+    rules = _best_rules(cover_index, objective, config)
+    rows = np.arange(training.n_rows)
+    positions = cover_index.first_matches(cover_index.covers(rules), rows)
+    stats = training.backend(scorer).totals(rows, positions, len(rules) + 1)
+    method = "rule list" + (f", {scorer.criterion.name}" if options.criterion else "")
+    return build_list(training.builder(scorer), rules, stats, objective.for_class, method)
 
 
 def _best_rules(whole: CoverIndex, objective: Objective, config: TreeConfig) -> tuple[BinTests, ...]:

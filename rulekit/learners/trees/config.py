@@ -1,23 +1,27 @@
-"""Resolve an algorithm and the user's overrides into a plan for the engine."""
+"""Resolve an algorithm and the user's overrides into parameters for the engine."""
 
 from collections.abc import Mapping
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import attrs
 import numpy as np
 
-from rulekit.backends.preparing.options import TreeOptions
-from rulekit.base.errors import RulekitError, listed, log, unknown
+from rulekit.backends.preparing.options import ColumnRoles
+from rulekit.base.errors import RulekitError, blaming, listed, log, unknown
 from rulekit.base.options import pick_options
 from rulekit.base.registry import Registry
 from rulekit.base.threads import Workers
 from rulekit.engine.algorithm import Algorithm, Pruner
 from rulekit.engine.bin_mappers import BinMappers
-from rulekit.engine.bound_criterion import BoundCriterion, blaming
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.criterion import Criterion, Shape
 from rulekit.engine.params import GrowthParams
 from rulekit.engine.totals import Ints
+from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.base import Task, class_name
+
+if TYPE_CHECKING:  # it imports Numba
+    from rulekit.backends.preparing.prepared import PreparedTable
 
 
 @attrs.frozen
@@ -26,9 +30,11 @@ class TreeConfig:
     algorithm: Algorithm
     criteria: Mapping[Task, Criterion]
     pruner: Pruner | None
+    given: Mapping[str, Any]  # all options of the fit, with those of the criterion and the pruner
+    unused_criteria: list[str]  # that plugin files offer, where the default was left in place
 
     @classmethod
-    def of(cls, options: TreeOptions, plugins: Registry) -> Self:
+    def of(cls, options: TreeOptions, given: Mapping[str, Any], plugins: Registry) -> Self:
         def find(kind: Any, choice: Any) -> Any:
             return plugins.get(kind, choice) if isinstance(choice, str) else choice
 
@@ -36,23 +42,11 @@ class TreeConfig:
         wanted = options.criterion or algorithm.criterion
         by_task = wanted if isinstance(wanted, Mapping) else dict.fromkeys(get_args(Task), wanted)
         criteria = {task: Criterion.of(find("criterion", choice)) for task, choice in by_task.items()}
-        pruner = algorithm.pruner if options.prune is True else options.prune
-        return cls(
-            options, algorithm, criteria, None if pruner in (False, "none") else find("pruner", pruner)
-        )
-
-    @classmethod
-    def for_fit(cls, options: TreeOptions, plugins: Registry) -> Self:
-        """As `of`, with a notice if a plugin file offers criteria and none was chosen."""
-        config = cls.of(options, plugins)
+        pruner: Any = algorithm.pruner if options.prune is True else options.prune
+        pruner = None if pruner in (False, "none") else find("pruner", pruner)
         unchosen = options.criterion is None and options.algorithm == TreeOptions().algorithm
-        if unchosen and (
-            loaded := [each.item.name for each in plugins.entries("criterion") if each.from_file]
-        ):
-            log.warning(
-                "The criterion is the default one. To use a plugin's, set criterion to %s.", listed(loaded)
-            )
-        return config
+        unused = [each.item.name for each in plugins.entries("criterion") if each.from_file and unchosen]
+        return cls(options, algorithm, criteria, pruner, given, unused)
 
     @property
     def option_classes(self) -> list[type]:
@@ -60,19 +54,15 @@ class TreeConfig:
         return [plugin.options for plugin in (*self.criteria.values(), self.pruner) if plugin]
 
     @property
-    def named_columns(self) -> tuple[str, ...]:
-        """The features that the options steer by."""
-        return (*(self.options.monotone or ()), *([self.options.root] if self.options.root else ()))
-
-    def reserved_columns(self, given: Mapping[str, Any]) -> set[str]:
-        """The columns that the criterion keeps from being features, given the options of the fit."""
+    def columns(self) -> ColumnRoles:
         reserved: set[str] = set()
         for criterion in self.criteria.values():
             with blaming(f"Criterion {criterion.name!r} (in `reserves`)"):
                 names = criterion.reserves
-                names = names(pick_options(criterion.options, given)) if callable(names) else names
+                names = names(pick_options(criterion.options, self.given)) if callable(names) else names
                 reserved.update([names] if isinstance(names, str) else names)
-        return reserved
+        named = (*(self.options.monotone or ()), *([self.options.root] if self.options.root else ()))
+        return ColumnRoles(named, reserved, any(criterion.statistics for criterion in self.criteria.values()))
 
     @property
     def min_leaf(self) -> float:
@@ -80,10 +70,21 @@ class TreeConfig:
             return self.options.min_leaf
         return (self.algorithm.pruned_min_leaf if self.pruner else None) or self.algorithm.min_leaf
 
-    def suits(self, task: Task) -> bool:
-        return task in self.criteria and all(task in p.tasks for p in (self.criteria[task], self.pruner) if p)
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        suited = (task for task, criterion in self.criteria.items() if task in criterion.tasks)
+        return tuple(task for task in suited if not self.pruner or task in self.pruner.tasks)
 
-    def criterion(self, task: Task, target: str) -> Criterion:
+    def scorer(self, table: "PreparedTable") -> BoundCriterion:
+        if self.unused_criteria:
+            log.warning(
+                "The criterion is the default one. To use a plugin's, set criterion to %s.",
+                listed(self.unused_criteria),
+            )
+        criterion = self._criterion(table.target.task, table.options.target)
+        return table.scorer(criterion, pick_options(criterion.options, self.given), self.min_leaf)
+
+    def _criterion(self, task: Task, target: str) -> Criterion:
         """The criterion for the task, after checking that it and the pruner suit it."""
         criterion = self.criteria.get(task) or next(iter(self.criteria.values()))
         for kind, plugin in (("criterion", criterion), ("pruner", self.pruner)):
@@ -95,7 +96,7 @@ class TreeConfig:
         return criterion
 
     def method(self, criterion: Criterion) -> str:
-        """The recipe in a few words."""
+        """The configuration in a few words."""
         words = [self.algorithm.name, *([criterion.name] if self.options.criterion else [])]
         if self.options.prune is not True and (self.pruner or self.algorithm.pruner):
             words.append(f"{self.pruner.name} pruning" if self.pruner else "unpruned")

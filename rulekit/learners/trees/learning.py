@@ -1,73 +1,52 @@
-"""Learn a tree from a table."""
+"""The tree as a learner."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 import attrs
 
-from rulekit.backends import LargeTable, SourceOptions, open_data
-from rulekit.backends.preparing.declared import with_declared_categories
-from rulekit.backends.preparing.options import DataOptions, TreeOptions
-from rulekit.base.errors import PluginError, RulekitError, log
-from rulekit.base.options import check_names, pick_options
-from rulekit.base.registry import registry
-from rulekit.base.threads import workers
-from rulekit.engine.bound_criterion import blaming
+from rulekit.backends import LargeTable
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.base.errors import PluginError, RulekitError, blaming, log
+from rulekit.base.options import pick_options
+from rulekit.base.registry import Registry
 from rulekit.engine.draft import DraftNode
 from rulekit.engine.growth import Growth
 from rulekit.engine.model_builder import ModelBuilder
-from rulekit.learners.advice import advise
+from rulekit.learners.binned import BinnedTable
+from rulekit.learners.learner import Configuration, Learner
 from rulekit.learners.trees.config import TreeConfig
-from rulekit.model.reading import FileReading
+from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.tree import Tree
-from rulekit.tables import Data, ReadOptions, remember_reading
-
-if TYPE_CHECKING:
-    from rulekit.backends.preparing.prepared import PreparedTable
-
-
-def fit(data: Data, target: str, **options: Any) -> Tree:
-    """Learn a decision tree that predicts `target` from the other columns.
-
-    `data` is a Polars or pandas frame, a LazyFrame, an Arrow table, a path or a `SqlTable`. The commonest
-    options are `algorithm`, `criterion`, `max_depth`, `max_leaves`, `min_leaf`, `prune`, `features` and
-    `weights`; docs/options.md lists all. The options of the criterion and the pruner go here too.
-    """
-    return learn_tree(data, {"target": target, **options})[0]
-
-
-def learn_tree(data: Data, options: Mapping[str, Any]) -> tuple[Tree, "PreparedTable"]:
-    with start_fit(data, options) as job:
-        tree = job.builder.tree(job.run(), job.config.method(job.growth.criterion))
-    tree = remember_reading(tree, pick_options(ReadOptions, options), job.found)
-    # Pruning that kept most of the leaves would probably have kept more.
-    if job.default_leaves and tree.n_rules > job.default_leaves * 3 // 4:
-        log.warning(
-            "Growth is limited to %s leaves by default, since the table is not in memory. "
-            "For a larger tree, set max_leaves or max_depth.",
-            f"{job.default_leaves:,}",
-        )
-    advise(tree)
-    return tree, job.training
 
 
 @attrs.frozen
-class Fit:
+class TreeFit:
     config: TreeConfig
-    training: "PreparedTable"
     growth: Growth
     builder: ModelBuilder
-    pruner_options: Any
-    default_leaves: int | None = None  # a limit on growth that the user did not set
-    found: FileReading = attrs.Factory(FileReading)
+    default_leaves: int | None  # a limit on growth that the user did not set
+
+    @classmethod
+    def of(cls, table: BinnedTable, config: TreeConfig) -> Self:
+        prepared, leaves = table.prepared, None
+        scorer = config.scorer(prepared)
+        params = config.params(prepared.mappers, scorer, prepared.workers)
+        if params.max_depth is None and params.max_leaves is None:
+            leaves = prepared.default_leaves(pruned=config.pruner is not None)
+            params = attrs.evolve(params, max_leaves=leaves)
+        growth = Growth(prepared.backend(scorer), params, lambda: prepared.scheme)
+        return cls(config, growth, prepared.builder(scorer), leaves)
+
+    def tree(self, root: DraftNode) -> Tree:
+        return self.builder.tree(root, self.config.method(self.growth.criterion))
 
     def run(self) -> DraftNode:
         """Grow, prune and finish the tree."""
         growth, pruner, algorithm = self.growth, self.config.pruner, self.config.algorithm
         if pruner:
             with blaming(f"Pruner {pruner.name!r}"):
-                root = pruner.prune(growth, self.pruner_options)
+                root = pruner.prune(growth, pick_options(pruner.options, self.config.given))
             if not isinstance(root, DraftNode):
                 raise PluginError(f"Pruner {pruner.name!r} must return a DraftNode, such as `draft.root()`.")
         else:
@@ -89,39 +68,37 @@ class Fit:
         return root
 
 
-@contextmanager
-def start_fit(data: Data, options: Mapping[str, Any]) -> Iterator[Fit]:
-    """Check the options, then read and bin the table."""
-    options = with_declared_categories(data, options)
-    data_options = pick_options(DataOptions, options)
-    config = TreeConfig.for_fit(pick_options(TreeOptions, options), registry(data_options.plugins))
-    check_names(options, [DataOptions, TreeOptions, ReadOptions, SourceOptions, *config.option_classes])
-    pruner_options = config.pruner and pick_options(config.pruner.options, options)
-    where = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
-    with (
-        open_data(data, *where, data_options.reads, data_options.target) as table,
-        workers(data_options.threads) as pool,
-        ExitStack() as stack,
-    ):
-        # Both ways import Numba.
-        training: PreparedTable
-        if isinstance(table, LargeTable):
-            from rulekit.backends.profiling import loaded_if_counts, prepare_large
+def _configure(options: TreeOptions, given: Mapping[str, Any], plugins: Registry) -> Configuration:
+    config = TreeConfig.of(options, given, plugins)
+    if config.pruner:
+        pick_options(config.pruner.options, given)  # so that a bad one is refused before the table is read
 
-            table = loaded_if_counts(table, data_options, config)
-        if isinstance(table, LargeTable):
-            training = stack.enter_context(prepare_large(table, data_options, config, options, pool))
-        else:
-            from rulekit.backends.preparing.training import prepare
+    def check_large(table: LargeTable, shared: DataOptions) -> None:
+        from rulekit.learners.trees import large  # which imports Numba
 
-            training = prepare(
-                table, data_options, pool, config.named_columns, config.reserved_columns(options)
-            )
-        criterion = config.criterion(training.target.task, data_options.target)
-        scorer = training.scorer(criterion, pick_options(criterion.options, options), config.min_leaf)
-        params, leaves = config.params(training.mappers, scorer, pool), None
-        if params.max_depth is None and params.max_leaves is None:
-            leaves = training.default_leaves(pruned=config.pruner is not None)
-            params = attrs.evolve(params, max_leaves=leaves)
-        growth = Growth(training.backend(scorer), params, lambda: training.scheme)
-        yield Fit(config, training, growth, training.builder(scorer), pruner_options, leaves, table.found)
+        large.check_large(config, table, shared)
+
+    return Configuration(
+        settings=config,
+        tasks=config.tasks,
+        option_classes=config.option_classes,
+        columns=config.columns,
+        check_large=check_large,
+    )
+
+
+def _fit(table: BinnedTable, config: TreeConfig) -> Tree:
+    """A decision tree, by any algorithm, criterion and pruner."""
+    job = TreeFit.of(table, config)
+    tree = job.tree(job.run())
+    # Pruning that kept most of the leaves would probably have kept more.
+    if job.default_leaves and tree.n_rules > job.default_leaves * 3 // 4:
+        log.warning(
+            "Growth is limited to %s leaves by default, since the table is not in memory. "
+            "For a larger tree, set max_leaves or max_depth.",
+            f"{job.default_leaves:,}",
+        )
+    return tree
+
+
+TREE = Learner("tree", _fit, options=TreeOptions, configure=_configure, on_totals=True)

@@ -4,17 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from rulekit.backends import SourceOptions, open_data
-from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError, log
-from rulekit.base.options import pick_options
 from rulekit.compiler import CannotRun
-from rulekit.learners.lists import fit_rules
-from rulekit.learners.trees.learning import fit
 from rulekit.model.base import Model
 from rulekit.ruletext import model_text
-from rulekit.tables import ReadOptions, Table
+from rulekit.tables import Table
 from rulekit.workflows.building.outputs import check_outputs, stale, write_all
 from rulekit.workflows.building.spec import Export, Spec, about, expanded, read_spec
 
@@ -38,7 +33,7 @@ def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
     for export in spec.exports:
         with about(export.file):
             texts[export.file] = model.export(
-                export.target, plugins=spec.options["plugins"], **export.options
+                export.target, plugins=spec.job.options.plugins, **export.options
             )
             if export in connections:
                 _verify(model, export, texts[export.file], rows, connections[export], spec)
@@ -54,16 +49,13 @@ def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
 def _inputs(spec: Spec) -> list[StrPath]:
     places = [spec.locate(data) for data in (spec.data, *(report.data for report in spec.reports)) if data]
     templates = [export.target.name for export in spec.exports if Path(export.target.name).suffix]
-    return [spec.path, *places, *templates, *spec.options["plugins"]]
+    return [spec.path, *places, *templates, *spec.job.options.plugins]
 
 
 def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:
     """The model, and rows of its data to verify code on."""
-    options, learn = dict(spec.options), fit_rules if spec.as_list else fit
-    source, reading = pick_options(SourceOptions, options), pick_options(ReadOptions, options)
-    shared = pick_options(DataOptions, options)
-    with open_data(spec.locate(spec.data), source, reading, shared.reads, shared.target) as table:
-        model = learn(table, **options)
+    with spec.job.opened(spec.locate(spec.data)) as table:
+        model, _ = spec.job.fit(table)
         if not (with_rows and model.inputs):
             return model, None
         if isinstance(table, Table):
@@ -80,7 +72,7 @@ def _verify(
             code=code,
             data=rows,
             connection=connection,
-            plugins=spec.options["plugins"],
+            plugins=spec.job.options.plugins,
             **export.options,
         )
     except CannotRun as error:

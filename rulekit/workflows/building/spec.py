@@ -11,18 +11,16 @@ from typing import Any
 
 import attrs
 
-from rulekit.backends import SourceOptions
-from rulekit.backends.preparing.options import DataOptions, TreeOptions
 from rulekit.base.errors import RulekitError, unknown
 from rulekit.base.options import option, option_fields, pick_options
 from rulekit.base.registry import Registry, registry
 from rulekit.compiler import DialectOptions, Target
 from rulekit.compiler.exporting import checked_options, find_target
 from rulekit.evaluation.totals import CountOptions
-from rulekit.learners.lists.options import RuleOptions
-from rulekit.learners.trees.config import TreeConfig
+from rulekit.learners.fitting import SHARED_OPTIONS, FitJob
 from rulekit.report import ReportOptions
 from rulekit.tables import ReadOptions
+from rulekit.workflows.fitting import without_shorthand
 
 FORMAT_VERSION = 1
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -35,7 +33,7 @@ class SpecKeys:
 
     format_version: int = option(FORMAT_VERSION, help="The version of this format.")
     data: str = option(help="A file, a glob, or ${NAME} for an environment variable that holds a URL.")
-    rules: bool = option(False, help="Learn a short first-match list in place of a tree.")
+    rules: bool = option(False, help="Learn a short first-match list: the same as learner = 'rules'.")
     model: str | None = option(None, help="Save the model here: as JSON, or as text if it is *.rules.")
     export: tuple[Any, ...] = option((), help="An [[export]] table for each file of code.")
     report: tuple[Any, ...] = option((), help="A [[report]] table for each HTML page.")
@@ -77,8 +75,7 @@ class Spec:
 
     path: Path
     data: str  # as written
-    as_list: bool
-    options: Mapping[str, Any]  # of the fit
+    job: FitJob
     model: Path | None
     exports: tuple[Export, ...]
     reports: tuple[Report, ...]
@@ -143,21 +140,17 @@ def read_spec(path: Path) -> Spec:
 def _spec(path: Path, values: dict[str, Any]) -> Spec:
     if values.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise RulekitError(f"Unknown format_version {values['format_version']!r}. Upgrade rulekit.")
-    folder, as_list = path.parent, values.get("rules") is True
+    folder = path.parent
     sections = {name: _tables(values.pop(name, []), name) for name in ("export", "report")}
     plugins = [str(folder / file) for file in pick_options(ReportOptions, values).plugins]
     installed = registry(plugins)
-    own, other = (RuleOptions, TreeOptions) if as_list else (TreeOptions, RuleOptions)
-    for name in (set(values) & set(option_fields(other))) - set(option_fields(own)):
-        raise RulekitError(
-            f"Key {name!r} is for {'trees' if as_list else 'rule lists'}. Remove it, or change `rules`."
+    if "target" not in values:  # it may be misspelt
+        _split(
+            values, SpecKeys, *SHARED_OPTIONS, *(entry.item.options for entry in installed.entries("learner"))
         )
-    config = TreeConfig.of(
-        pick_options(TreeOptions, values | ({"prune": False} if as_list else {})), installed
-    )
-    keys, options = _split(
-        values, SpecKeys, DataOptions, own, ReadOptions, SourceOptions, *config.option_classes
-    )
+    job = FitJob.unchecked({**without_shorthand(values), "plugins": plugins}, installed)
+    job.refuse_other_learners(values)
+    keys, options = _split(values, SpecKeys, *job.option_classes)
     reading = {name: value for name, value in options.items() if name in option_fields(ReadOptions)}
     exports, reports = [], []
     for number, table in enumerate(sections["export"], 1):
@@ -168,9 +161,7 @@ def _spec(path: Path, values: dict[str, Any]) -> Spec:
             page, given = _split(table, ReportKeys, ReportOptions, CountOptions, ReadOptions)
             reports.append(Report(folder / page.file, page.data, {**reading, **given, "plugins": plugins}))
     model = folder / keys.model if keys.model else None
-    return Spec(
-        path, keys.data, as_list, {**options, "plugins": plugins}, model, tuple(exports), tuple(reports)
-    )
+    return Spec(path, keys.data, job, model, tuple(exports), tuple(reports))
 
 
 def _tables(value: Any, name: str) -> list[dict[str, Any]]:
@@ -188,7 +179,7 @@ def _split(values: Mapping[str, Any], keys: type, *classes: type) -> tuple[Any, 
             raise unknown("key", name, known)
     own = _own_keys(values, keys)
     for cls in classes:
-        if cls in (DataOptions, RuleOptions, ReadOptions, SourceOptions, ReportOptions):
+        if cls in (*SHARED_OPTIONS, ReportOptions):
             pick_options(cls, values)
     return own, {name: value for name, value in values.items() if name not in option_fields(keys)}
 

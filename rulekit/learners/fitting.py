@@ -1,0 +1,131 @@
+"""Run any learner: check its options, read and bin the table, and finish its model."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, Self
+
+import attrs
+
+from rulekit.backends import LargeTable, SourceOptions, open_data
+from rulekit.backends.preparing.declared import with_declared_categories
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.base.errors import PluginError, RulekitError, blaming
+from rulekit.base.options import check_names, option, option_fields, pick_options
+from rulekit.base.registry import Registry, registry
+from rulekit.base.threads import workers
+from rulekit.learners.binned import BinnedTable
+from rulekit.learners.learner import Configuration, Learner
+from rulekit.model.base import Model
+from rulekit.tables import Data, ReadOptions, Table, remember_reading
+
+
+@attrs.frozen
+class LearnerOptions:
+    learner: str | Learner = option("tree", help="What to learn; `rulekit plugins` lists the learners.")
+
+
+SHARED_OPTIONS = (LearnerOptions, DataOptions, ReadOptions, SourceOptions)
+SHARED_NAMES = frozenset(name for cls in SHARED_OPTIONS for name in option_fields(cls))
+
+
+@attrs.frozen(eq=False)
+class FitJob:
+    """A learner and its checked options."""
+
+    learner: Learner
+    given: Mapping[str, Any]
+    options: DataOptions
+    configuration: Configuration
+    plugins: Registry
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], data: Data = None, plugins: Registry | None = None) -> Self:
+        """`data` is not read. Only a pandas frame's types can add to the options."""
+        job = cls.unchecked(with_declared_categories(data, given), plugins)
+        job.refuse_other_learners(given)
+        check_names(given, job.option_classes)
+        return job
+
+    @classmethod
+    def unchecked(cls, given: Mapping[str, Any], plugins: Registry | None = None) -> Self:
+        """Options that this learner does not have are passed over."""
+        options = pick_options(DataOptions, given)
+        plugins, choice = plugins or registry(options.plugins), pick_options(LearnerOptions, given).learner
+        learner = plugins.get("learner", choice) if isinstance(choice, str) else choice
+        own = pick_options(learner.options, given)
+        configuration = (
+            learner.configure(own, given, plugins)
+            if learner.configure
+            else Configuration(settings=own, tasks=learner.tasks)
+        )
+        options = attrs.evolve(options, max_bins=options.max_bins or learner.max_bins)
+        return cls(learner, given, options, configuration, plugins)
+
+    @property
+    def option_classes(self) -> list[type]:
+        return [*SHARED_OPTIONS, self.learner.options, *self.configuration.option_classes]
+
+    def refuse_other_learners(self, names: Mapping[str, Any]) -> None:
+        known = {name for cls in self.option_classes for name in option_fields(cls)}
+        for name in sorted(names.keys() - known):
+            for entry in self.plugins.entries("learner"):
+                if name in option_fields(entry.item.options):
+                    raise RulekitError(
+                        f"Option {name!r} is for the learner {entry.item.name!r}, not {self.learner.name!r}. "
+                        "Leave it out, or choose that learner."
+                    )
+
+    def with_options(self, **changes: Any) -> Self:
+        return self.unchecked({**self.given, **changes}, self.plugins)
+
+    def run(self, data: Data) -> Model:
+        with self.opened(data) as table:
+            return self.fit(table)[0]
+
+    def opened(self, data: Data) -> AbstractContextManager[Table | LargeTable]:
+        where, reading = pick_options(SourceOptions, self.given), pick_options(ReadOptions, self.given)
+        return open_data(data, where, reading, self.options.reads, self.options.target)
+
+    def fit(self, table: Table | LargeTable) -> tuple[Model, BinnedTable]:
+        """The model, and what the learner made it from."""
+        learner = self.learner
+        with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):
+            model = learner.fit(binned, self.configuration.settings)
+        if not isinstance(model, Model):
+            raise PluginError(f"Learner {learner.name!r} must return a model, such as `table.rule_set(...)`.")
+        if binned.share < 1:
+            from rulekit.learners.sampling import counted_on_all_rows
+
+            model = counted_on_all_rows(model, table, self.options)
+        if not model.method:
+            model = attrs.evolve(model, method=learner.name)
+        model = remember_reading(model, pick_options(ReadOptions, self.given), table.found)
+        self.configuration.advise(model)
+        return model, binned
+
+    @contextmanager
+    def binned(self, table: Table | LargeTable) -> Iterator[BinnedTable]:
+        from rulekit.backends.preparing.training import prepare  # which imports Numba
+
+        options, roles, share = self.options, self.configuration.columns, 1.0
+        with workers(options.threads) as pool, ExitStack() as stack:
+            if isinstance(table, LargeTable):
+                from rulekit.backends.profiling import loaded_if_counts, prepare_large
+                from rulekit.learners.sampling import searched_sample
+
+                if self.learner.on_totals:
+                    table = loaded_if_counts(table, options, roles)
+                else:
+                    table, share = searched_sample(table, options, roles)
+            if isinstance(table, LargeTable):
+                if self.configuration.check_large:
+                    self.configuration.check_large(table, options)
+                binned = BinnedTable(stack.enter_context(prepare_large(table, options, roles, pool)))
+            else:
+                binned = BinnedTable(prepare(table, options, roles, pool), share)
+            if binned.task not in self.learner.tasks:
+                raise RulekitError(
+                    f"The learner {self.learner.name!r} is for {self.learner.tasks[0]}, but "
+                    f"{options.target!r} is taken as a {binned.task} target. Choose another, or set the task."
+                )
+            yield binned

@@ -1,0 +1,56 @@
+"""The rule list as a learner."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.base.errors import RulekitError, log
+from rulekit.base.options import pick_options
+from rulekit.base.registry import Registry
+from rulekit.learners.advice import advise
+from rulekit.learners.binned import BinnedTable
+from rulekit.learners.learner import Configuration, Learner
+from rulekit.learners.lists.options import RuleOptions
+from rulekit.learners.trees.config import TreeConfig
+from rulekit.learners.trees.options import TreeOptions
+from rulekit.model.base import Model, class_name
+from rulekit.model.ruleset import RuleSet
+
+_BINS = 128  # enough to search on, since thresholds are then settled on the raw values
+
+
+def _configure(options: RuleOptions, given: Mapping[str, Any], plugins: Registry) -> Configuration:
+    shared = pick_options(DataOptions, given)
+    if options.for_class is None and options.min_precision is not None:
+        raise RulekitError("A minimum precision is for the rules of one class. Name it with `for_class`.")
+    if options.for_class is not None and (shared.class_weights is not None or shared.costs is not None):
+        raise RulekitError(
+            "Rules for one class are steered by `min_precision`. Leave out class weights and costs."
+        )
+    trees = TreeConfig.of(TreeOptions(criterion=options.criterion, prune=False), given, plugins)
+    return Configuration(
+        settings=(options, trees),
+        option_classes=trees.option_classes,
+        columns=trees.columns,
+        advise=advise if options.for_class is None else functools.partial(_explain_no_rule, options),
+    )
+
+
+def _fit(table: BinnedTable, settings: tuple[RuleOptions, TreeConfig]) -> RuleSet:
+    """A short list, in which a row takes the first rule that it matches."""
+    from rulekit.learners.lists.learning import learn  # which imports Numba
+
+    return learn(table, *settings)
+
+
+def _explain_no_rule(options: RuleOptions, model: Model) -> None:
+    if model.n_rules == 1:
+        log.warning(
+            "No rule for %r reaches a precision of %g on enough rows to rule out chance. "
+            "Try a lower min_precision, min_support or penalty.",
+            *(class_name(options.for_class), options.precision),
+        )
+
+
+RULE_LIST = Learner("rules", _fit, options=RuleOptions, max_bins=_BINS, configure=_configure)

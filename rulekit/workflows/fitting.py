@@ -1,0 +1,37 @@
+"""The library's functions for fitting. They are the only places that name the built-in learners."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from rulekit.base.errors import RulekitError
+from rulekit.learners.fitting import FitJob
+from rulekit.model.ruleset import RuleSet
+from rulekit.model.tree import Tree
+from rulekit.tables import Data
+
+
+def fit(data: Data, target: str, **options: Any) -> Tree:
+    """Learn a decision tree that predicts `target` from the other columns, or what `learner` names.
+
+    `data` is a Polars or pandas frame, a LazyFrame, an Arrow table, a path or a `SqlTable`. The commonest
+    options are `algorithm`, `criterion`, `max_depth`, `max_leaves`, `min_leaf`, `prune`, `features` and
+    `weights`; docs/options.md lists all. The options of the criterion and the pruner go here too.
+    """
+    return cast(Tree, FitJob.of({"target": target, **options}, data).run(data))
+
+
+def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
+    """Learn a short list of rules that predicts `target`. A row takes the first rule that it matches.
+
+    `data` is whatever `fit` takes. The commonest options are `max_rules`, `max_conditions`, `penalty` and,
+    for rare events, `for_class` with `min_precision`; docs/rule-lists.md lists all.
+    """
+    return cast(RuleSet, fit(data, target, learner="rules", **options))
+
+
+def without_shorthand(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A command or a spec may say `rules` for `learner = "rules"`."""
+    plain = {name: value for name, value in options.items() if name != "rules"}
+    if options.get("rules") is True and plain.setdefault("learner", "rules") != "rules":
+        raise RulekitError(f"Both `rules` and the learner {plain['learner']!r} are asked for. Choose one.")
+    return plain
