@@ -11,6 +11,7 @@ from support.needs import EXAMPLES
 CHURN, WEATHER = EXAMPLES / "churn.csv", EXAMPLES / "weather24.csv"
 COMMANDS = [
     "fit",
+    "import",
     "export",
     "predict",
     "evaluate",
