@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 import attrs
-import numpy as np
 
 from rulekit.backends.preparing.options import ColumnRoles
 from rulekit.base.errors import RulekitError, blaming, listed, log, unknown
@@ -17,8 +16,10 @@ from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.criterion import Criterion, Shape
 from rulekit.engine.params import GrowthParams
 from rulekit.engine.totals import Ints
+from rulekit.learners.binned import BinnedTable
+from rulekit.learners.steering import monotone_directions
 from rulekit.learners.trees.options import TreeOptions
-from rulekit.model.base import Task, class_name
+from rulekit.model.base import Task
 
 if TYPE_CHECKING:  # it imports Numba
     from rulekit.backends.preparing.prepared import PreparedTable
@@ -116,7 +117,6 @@ class TreeConfig:
             discounts_sets=self.pruner is not None and shape == "binary" and not scorer.statistics,
             max_depth=algorithm.max_depth if options.max_depth is None else options.max_depth,
             max_leaves=options.max_leaves,
-            directions=self._directions(mappers, scorer) if options.monotone else None,
             root_column=None if options.root is None else _feature_position(options.root, scorer),
         )
 
@@ -129,30 +129,17 @@ class TreeConfig:
             )
         return shape if shape in criterion.shapes else criterion.shapes[0]
 
-    def _directions(self, mappers: BinMappers, scorer: BoundCriterion) -> Ints:
-        if scorer.predicts_class and (scorer.setup.n_slots > 2 or scorer.criterion.predict):
+    def directions(self, table: BinnedTable, scorer: BoundCriterion) -> Ints | None:
+        if not self.options.monotone:
+            return None
+        if scorer.predicts_class and scorer.criterion.predict:
             raise RulekitError(
                 "Monotone constraints need a number to predict, or two classes with leaves that go by their "
-                "shares. Leave them out, or group the classes into two."
+                "shares. Leave them out, or choose another criterion."
             )
-        setup, directions = scorer.setup, np.zeros(len(mappers), np.int64)
-        if len(setup.classes) == 2 and setup.positive is None:
-            raise RulekitError(
-                f"Monotone constraints need to know whose probability rises or falls. "
-                f"Set `positive` to one of {listed(map(class_name, setup.classes))}."
-            )
-        if len(setup.classes) == 2:
-            log.info("Monotone constraints refer to the class %r.", class_name(setup.event))
-        # The engine keeps watch on the share of the last class.
-        rising = -1 if scorer.predicts_class and setup.event != setup.classes[-1] else 1
-        for name, direction in (self.options.monotone or {}).items():
-            position = _feature_position(name, scorer)
-            if not mappers.ordered[position]:
-                raise RulekitError(
-                    f"Column {name!r} has no order, so it cannot be monotone. Give it one with `order`."
-                )
-            directions[position] = rising if direction in ("increasing", 1) else -rising
-        return directions
+        directions, setup = monotone_directions(self.options, table, not scorer.predicts_class), scorer.setup
+        # The engine constrains the share of the last class.
+        return -directions if scorer.predicts_class and setup.event != setup.classes[-1] else directions
 
 
 def _feature_position(name: str, scorer: BoundCriterion) -> int:

@@ -32,6 +32,7 @@ class TreeFit:
         prepared, leaves = table.prepared, None
         scorer = config.scorer(prepared)
         params = config.params(prepared.mappers, scorer, prepared.workers)
+        params = attrs.evolve(params, directions=config.directions(table, scorer))
         if params.max_depth is None and params.max_leaves is None:
             leaves = prepared.default_leaves(pruned=config.pruner is not None)
             params = attrs.evolve(params, max_leaves=leaves)

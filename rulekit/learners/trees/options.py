@@ -1,8 +1,8 @@
 """The options of a tree. The library, the command line and specs all take them from here."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
 import attrs
 from attrs.validators import ge, lt, optional
@@ -10,10 +10,11 @@ from attrs.validators import ge, lt, optional
 from rulekit.base.options import option
 from rulekit.engine.algorithm import Algorithm, Pruner
 from rulekit.engine.criterion import Criterion, Shape
+from rulekit.learners.steering import SteeringOptions
 
 
 @attrs.frozen(eq=False)
-class TreeOptions:
+class TreeOptions(SteeringOptions):
     """How to grow and prune a tree. What is not given comes from the algorithm."""
 
     algorithm: str | Algorithm = option("cart", help="cart, c45, id3, improved_id3 or a plugin's.")
@@ -30,8 +31,5 @@ class TreeOptions:
         None,
         help="The fewest rows, or least weight, in a leaf. Below 1, a share of all.",
         validator=optional([ge(0), lt(math.inf)]),
-    )
-    monotone: Mapping[str, Literal["increasing", "decreasing", 1, -1]] | None = option(
-        None, help="Predictions may only go one way as a column rises (COLUMN=increasing or decreasing)."
     )
     root: str | None = option(None, help="The column that the first split must test.")
