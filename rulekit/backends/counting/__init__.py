@@ -1,1 +1,1 @@
-"""The engine's counting protocol for tables off memory: all that streaming and SQL have in common."""
+"""Counting that is not particular to one backend: most of it is common to streaming and SQL."""
