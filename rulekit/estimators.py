@@ -15,7 +15,8 @@ from rulekit.base.options import option_fields
 from rulekit.learners.lists.options import RuleOptions
 from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.absence import notice_emptied
-from rulekit.model.base import Model, Task
+from rulekit.model.base import Task
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables.frames import as_polars, frame_of, series_of
 from rulekit.workflows.fitting import fit, fit_rules
 
@@ -54,10 +55,10 @@ def _parameters(own: type, without: Collection[str] = ()) -> Callable[[Class], C
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    _learn: ClassVar[Callable[..., Model]]
+    _learn: ClassVar[Callable[..., RuleModel]]
     _task: ClassVar[Task]
 
-    model_: Model
+    model_: RuleModel
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn `model_`, which exports, verifies and reports like any other model."""

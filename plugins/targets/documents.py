@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from rulekit import Model, Outcome, Target, Tree, parse_rules
+from rulekit import Outcome, RuleModel, Target, Tree, parse_rules
 from rulekit.compiler import Trial, render, visible
 from rulekit.ruletext import describe, describe_all, listing, spell_name, spell_value
 
@@ -22,7 +22,7 @@ class Box:
     arrow: str
 
 
-def _rules(model: Model, _options: object) -> str:
+def _rules(model: RuleModel, _options: object) -> str:
     return render("rules.jinja", text=listing(model))
 
 
@@ -30,7 +30,7 @@ def _run_rules(trial: Trial) -> list[Any]:
     return parse_rules(trial.code).predict(trial.rows).to_list()
 
 
-def _markdown(model: Model, _options: object) -> str:
+def _markdown(model: RuleModel, _options: object) -> str:
     return render("markdown.jinja", model=model, cell=_markdown_text, figures=_figures, spell=spell_value)
 
 
@@ -44,7 +44,7 @@ def _entity(found: re.Match[str]) -> str:
     return f"&#{ord(found[0])};"
 
 
-def _figures(model: Model, outcome: Outcome) -> dict[str, str]:
+def _figures(model: RuleModel, outcome: Outcome) -> dict[str, str]:
     if outcome.support is None:
         return {}
     figures = {"support": f"{outcome.support:,.10g}"}
@@ -55,7 +55,7 @@ def _figures(model: Model, outcome: Outcome) -> dict[str, str]:
     return figures
 
 
-def _answer(model: Model, rule_id: int) -> tuple[str, ...]:
+def _answer(model: RuleModel, rule_id: int) -> tuple[str, ...]:
     outcome = model.outcomes[rule_id]
     prediction = spell_value(outcome.prediction) if model.classes else f"{outcome.prediction:.6g}"
     figures = (f"{name} {figure}" for name, figure in _figures(model, outcome).items())
@@ -75,7 +75,7 @@ def _tree_boxes(tree: Tree) -> Iterator[Box]:
             arrows[child] = position, describe(condition, column).removeprefix(name).strip()
 
 
-def _list_boxes(model: Model) -> Iterator[Box]:
+def _list_boxes(model: RuleModel) -> Iterator[Box]:
     arrow: tuple[int | None, str] = (None, "")
     for position, rule in enumerate(model.rule_list):
         if not rule.conditions or rule is model.rule_list[-1]:
@@ -87,7 +87,7 @@ def _list_boxes(model: Model) -> Iterator[Box]:
         arrow = 2 * position, "no"
 
 
-def _diagram(template: str, model: Model, escape: Any) -> str:
+def _diagram(template: str, model: RuleModel, escape: Any) -> str:
     boxes = _tree_boxes(model) if isinstance(model, Tree) else _list_boxes(model)
     return render(template, boxes=list(boxes), text=escape)
 

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from rulekit import CannotRun, Model, RulekitError, Target
+from rulekit import CannotRun, RulekitError, RuleModel, Target
 from rulekit.compiler import (
     SAFE_INTEGER,
     CodeOptions,
@@ -38,7 +38,7 @@ def _time(moment: datetime) -> str:
     return in_utc(moment).isoformat(timespec="microseconds").rstrip("0").rstrip(".")
 
 
-def _javascript(model: Model, options: CodeOptions) -> str:
+def _javascript(model: RuleModel, options: CodeOptions) -> str:
     program = lower(model, options)
     values = program.constants + program.answers
     require_doubles(((value, column) for value, column in values if column.kind == "decimal"), "JavaScript")
@@ -53,7 +53,7 @@ def _javascript(model: Model, options: CodeOptions) -> str:
     )
 
 
-def _jsonlogic(model: Model, options: CodeOptions) -> str:
+def _jsonlogic(model: RuleModel, options: CodeOptions) -> str:
     program = lower(model, options)
     require_doubles(program.constants + program.answers, "JsonLogic")
     refuse_kinds(list(program.inputs), "JsonLogic", ("datetime",))

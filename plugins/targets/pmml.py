@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from rulekit import CannotRun, Model, RulekitError, Target
+from rulekit import CannotRun, RulekitError, RuleModel, Target
 from rulekit.compiler import SAFE_INTEGER, CodeOptions, Trial, chosen_class, lower, render
 from rulekit.database import optional_module
 
@@ -23,7 +23,7 @@ def _spelt(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(as_double(value))
 
 
-def _write(model: Model, options: CodeOptions) -> str:
+def _write(model: RuleModel, options: CodeOptions) -> str:
     program = lower(model, attrs.evolve(options, output="rule_id", of_class=None))
     require_doubles([*program.constants, *((label, model.target) for label in model.classes)], "PMML")
     refuse_kinds([*program.inputs, model.target], "PMML", ("date", "datetime"))
@@ -61,7 +61,7 @@ def _run(trial: Trial) -> list[Any]:
     field = answer_field(trial)
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise CannotRun("Running PMML needs Java. Install it, with `java` on the PATH.")
-    evaluator = optional_module("pypmml", "pmml").Model.fromString(trial.code)
+    evaluator = optional_module("pypmml", "pmml").RuleModel.fromString(trial.code)
     # One call for all rows, since each crosses to Java. A missing value is left out, as null reads as false.
     rows = [{name: _in_json(v) for name, v in row.items() if v is not None} for row in trial.rows.to_dicts()]
     answers = [row[field] for row in json.loads(evaluator.predict(json.dumps(rows)))]

@@ -4,13 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from rulekit import Model, Target
+from rulekit import RuleModel, Target
 from rulekit.compiler import CodeOptions, Trial, kind_of_column, load_module, lower, render, variables
 
 _RESERVED = ("row", "predict", "expression", "pl", "dtype", "date", "datetime")
 
 
-def _source(template: str, model: Model, options: CodeOptions) -> str:
+def _source(template: str, model: RuleModel, options: CodeOptions) -> str:
     program = lower(model, options)
     compared = {kind_of_column(column) for _, column in program.constants}
     return render(

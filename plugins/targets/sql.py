@@ -7,7 +7,7 @@ import attrs
 import jinja2.sandbox
 import polars as pl
 
-from rulekit import Dialect, Model, RulekitError, Target, option
+from rulekit import Dialect, RulekitError, RuleModel, Target, option
 from rulekit.compiler import DialectOptions, Program, Trial, lower, render
 from rulekit.database import DatabaseError, open_database
 
@@ -45,7 +45,7 @@ class SqlOptions(DialectOptions):
             raise ValueError("the name of a macro must be letters, digits and underscores")
 
 
-def _write(model: Model, options: SqlOptions) -> str:
+def _write(model: RuleModel, options: SqlOptions) -> str:
     dialect, program = options.engine, lower(model, options)
     program = attrs.evolve(program, decision=program.decision.flattened(dialect.max_nesting))
     alias = options.alias or program.result.name

@@ -6,14 +6,14 @@ import polars as pl
 from rulekit.backends.large import LargeTable
 from rulekit.base.errors import absent_column
 from rulekit.evaluation import totals
-from rulekit.model.base import Model
 from rulekit.model.columns import Column
+from rulekit.model.rulemodel import RuleModel
 
 ERRORS = ("error", "absolute", "squared")
 
 
 def count_large(
-    model: Model, table: LargeTable, target: Column, weights: str | None
+    model: RuleModel, table: LargeTable, target: Column, weights: str | None
 ) -> totals.ClassTotals | totals.ErrorTotals:
     limit = model.n_rules * (len(model.classes) + totals.MOST_NEW_CLASSES + 2)
     digest = table.digest(model, target, weights, limit)
@@ -31,12 +31,12 @@ def count_large(
     return totals.ErrorTotals(*(np.bincount(positions, term, model.n_rules).astype(float) for term in terms))
 
 
-def read_by_digest(model: Model, target: Column, weights: str | None) -> list[Column]:
+def read_by_digest(model: RuleModel, target: Column, weights: str | None) -> list[Column]:
     columns = (target, *([Column(weights, "Float64")] if weights else []), *model.inputs.values())
     return list({column.name: column for column in columns}.values())
 
 
-def digest_frame(model: Model, frame: pl.DataFrame, target: Column, weights: str | None) -> pl.DataFrame:
+def digest_frame(model: RuleModel, frame: pl.DataFrame, target: Column, weights: str | None) -> pl.DataFrame:
     """The digest of rows in memory. It also checks that their columns suit the model."""
     for column in read_by_digest(model, target, weights):
         if column.name not in frame.columns:

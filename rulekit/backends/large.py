@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from rulekit.engine.folds import FoldScheme, Subset
     from rulekit.engine.model_builder import ModelBuilder
     from rulekit.engine.totals import Floats
-    from rulekit.model.base import Model
+    from rulekit.model.rulemodel import RuleModel
 
 _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
 _TICKS_A_DAY = {"Date": 1, "ms": 86_400_000, "us": 86_400_000_000}  # nanoseconds do not reach so far
@@ -130,7 +130,7 @@ class LargeTable(abc.ABC):
         """A function that gives some rows as a table of their own, with values in the named columns."""
 
     @abc.abstractmethod
-    def digest(self, model: Model, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
+    def digest(self, model: RuleModel, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
         """Totals for each `rule` id and `truth`: `rows`, `weight`, and the `lightest` weight, -1 if unusable.
 
         In regression `truth` is 0 or null, and the weighted `error`, `absolute` and `squared` errors follow.

@@ -13,7 +13,7 @@ from rulekit.base.errors import RulekitError, counted, log, progress, quietly, u
 from rulekit.base.options import option, share_options
 from rulekit.cli.flags import flags_for, given, refuse_overwrite
 from rulekit.model.absence import is_empty, report_emptied
-from rulekit.model.base import Model
+from rulekit.model.rulemodel import RuleModel
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions, reading, scan_columns, source_of
 from rulekit.tables.copying import changes_values, copied
@@ -62,7 +62,7 @@ def command(model_path: str, data: str, output: str | None, **flags: Any) -> Non
 
 
 def _inputs_and_copies(
-    source: Source, model: Model, options: ReadOptions, kept: dict[str, str]
+    source: Source, model: RuleModel, options: ReadOptions, kept: dict[str, str]
 ) -> pl.LazyFrame:
     copies = [column(name).alias(alias) for alias, name in kept.items()]
     if not (kept and changes_values(source)):
@@ -83,7 +83,7 @@ def _kept_columns(present: list[str], options: PredictOptions) -> dict[str, str]
 class _Scorer:
     """Polars hands it batches on several threads."""
 
-    model: Model
+    model: RuleModel
     options: PredictOptions
     kept: dict[str, str]
     _n_rows: int = 0

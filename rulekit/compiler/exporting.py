@@ -19,7 +19,7 @@ from rulekit.compiler.lowering import Test, lower
 from rulekit.compiler.outputs import CodeOptions, renamed
 from rulekit.compiler.rendering import render_own
 from rulekit.compiler.target import Target
-from rulekit.model.base import Model
+from rulekit.model.rulemodel import RuleModel
 
 
 @attrs.frozen
@@ -36,7 +36,7 @@ class DialectOptions(CodeOptions):
 
 
 def export(
-    model: Model, target: StrPath | Target = "rules", *, plugins: Iterable[StrPath] = (), **options: Any
+    model: RuleModel, target: StrPath | Target = "rules", *, plugins: Iterable[StrPath] = (), **options: Any
 ) -> str:
     """The model as text. `target` is a name, a Target, or the path of a Jinja template."""
     installed = registry(plugins)
@@ -44,7 +44,7 @@ def export(
     return write(model, found, checked_options(found, options, installed))
 
 
-def to_polars(model: Model, **options: Any) -> pl.Expr:
+def to_polars(model: RuleModel, **options: Any) -> pl.Expr:
     """The expression that the exported source builds, so that the two cannot differ."""
     expression: pl.Expr = load_module(export(model, "polars", **options))["expression"]()
     return expression
@@ -75,7 +75,7 @@ def checked_options(target: Target, options: Mapping[str, Any], installed: Regis
     return built
 
 
-def write(model: Model, target: Target, options: Any) -> str:
+def write(model: RuleModel, target: Target, options: Any) -> str:
     if isinstance(target.template, str):
         return _fill(target.template, target.name, model, options)
     try:
@@ -95,7 +95,7 @@ def _template_file(path: Path) -> Target:
     return Target(str(path), functools.partial(_fill, path, str(path)), options=DialectOptions)
 
 
-def _fill(template: str | Path, label: str, model: Model, options: Any) -> str:
+def _fill(template: str | Path, label: str, model: RuleModel, options: Any) -> str:
     outputs = options if isinstance(options, CodeOptions) else CodeOptions()
     program, columns = lower(model, outputs), renamed(model, outputs)
     tests = {

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import attrs
 
 from rulekit.compiler.outputs import CodeOptions, answers, chosen_class, renamed
-from rulekit.model.base import Model
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition, Interval, IsMissing, OneOf, one_of
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.splits import CategorySplit, Split, ThresholdSplit
 from rulekit.model.tree import Tree
 
@@ -124,7 +124,7 @@ class Program:
         return [(decision.value, self.result) for decision in self.decision.walk()]
 
 
-def lower(model: Model, options: CodeOptions | None = None) -> Program:
+def lower(model: RuleModel, options: CodeOptions | None = None) -> Program:
     """Branches with the same label are merged. Probabilities and rule ids keep every rule apart."""
     options = options or CodeOptions()
     result, values = answers(model, options)
@@ -144,7 +144,7 @@ def lower(model: Model, options: CodeOptions | None = None) -> Program:
 
 
 def _first_match(
-    model: Model, columns: Mapping[str, Column], values: Mapping[int, Value], merge: bool
+    model: RuleModel, columns: Mapping[str, Column], values: Mapping[int, Value], merge: bool
 ) -> Decision:
     arms: list[Arm] = []
     present: set[str] = set()

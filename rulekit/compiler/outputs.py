@@ -8,8 +8,9 @@ import attrs
 
 from rulekit.base.errors import RulekitError, listed, unknown
 from rulekit.base.options import option
-from rulekit.model.base import Model, class_name
+from rulekit.model.base import class_name
 from rulekit.model.columns import Column, Value
+from rulekit.model.rulemodel import RuleModel
 
 Output = Literal["label", "probability", "rule_id"]
 
@@ -31,7 +32,7 @@ class CodeOptions:
             raise ValueError("of_class needs output='probability'")
 
 
-def answers(model: Model, options: CodeOptions) -> tuple[Column, dict[int, Value]]:
+def answers(model: RuleModel, options: CodeOptions) -> tuple[Column, dict[int, Value]]:
     """The column that the code computes, and its value for each rule id."""
     outcomes = model.outcomes.items()
     if options.output == "rule_id":
@@ -44,7 +45,7 @@ def answers(model: Model, options: CodeOptions) -> tuple[Column, dict[int, Value
     return attrs.evolve(column, name="prediction"), {key: outcome.prediction for key, outcome in outcomes}
 
 
-def chosen_class(model: Model, options: CodeOptions) -> Value:
+def chosen_class(model: RuleModel, options: CodeOptions) -> Value:
     names = {class_name(label): label for label in model.classes}
     if options.of_class is None:
         if model.positive is not None:
@@ -59,7 +60,7 @@ def chosen_class(model: Model, options: CodeOptions) -> Value:
     return names[name]
 
 
-def renamed(model: Model, options: CodeOptions) -> dict[str, Column]:
+def renamed(model: RuleModel, options: CodeOptions) -> dict[str, Column]:
     """The model's features under the names that the code uses, by their names in the model."""
     features = {column.name: column for column in model.features} | model.inputs
     for old, new in options.columns.items():

@@ -8,8 +8,8 @@ import polars as pl
 
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import NoOptions
-from rulekit.model.base import Model
 from rulekit.model.columns import Value
+from rulekit.model.rulemodel import RuleModel
 
 
 class CannotRun(RulekitError):
@@ -22,7 +22,7 @@ class Trial:
 
     code: str
     rows: pl.DataFrame
-    model: Model
+    model: RuleModel
     options: Any
     connection: Any = attrs.field(default=None, repr=False)  # a URL may hold a password
 
@@ -38,7 +38,7 @@ class Target:
     """
 
     name: str
-    template: str | Callable[[Model, Any], str]
+    template: str | Callable[[RuleModel, Any], str]
     summary: str = ""
     options: type = NoOptions
     suffixes: tuple[str, ...] = ()  # of its files, such as ".sql"

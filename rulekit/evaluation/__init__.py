@@ -8,8 +8,8 @@ from rulekit.base.options import option, share_options
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.result import Evaluation
 from rulekit.evaluation.totals import ClassTotals, CountOptions, ErrorTotals, count_rows
-from rulekit.model.base import Model
 from rulekit.model.rule import Outcome
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.ruleset import RuleSet
 from rulekit.tables import Data, ReadOptions
 
@@ -25,18 +25,18 @@ class IntervalOptions:
     )
 
 
-def evaluate(model: Model, data: Data, **options: Any) -> Evaluation:
+def evaluate(model: RuleModel, data: Data, **options: Any) -> Evaluation:
     """Overall metrics, the confusion matrix, and a frame with a row for each rule."""
     counting, reading, interval = share_options([CountOptions, ReadOptions, IntervalOptions], options)
     return measure(model, count_rows(model, data, counting, reading), interval.level)
 
 
-def recount(model: Model, data: Data, **options: Any) -> RuleSet:
+def recount(model: RuleModel, data: Data, **options: Any) -> RuleSet:
     """The same rules, ids and predictions, with the statistics that `data` gives them."""
     return with_totals(model, count_rows(model, data, *share_options([CountOptions, ReadOptions], options)))
 
 
-def with_totals(model: Model, totals: ClassTotals | ErrorTotals) -> RuleSet:
+def with_totals(model: RuleModel, totals: ClassTotals | ErrorTotals) -> RuleSet:
     rules, support = model.rules(), totals.support.tolist()
     changes: dict[str, Any] = {}
     if isinstance(totals, ClassTotals):

@@ -8,12 +8,13 @@ import polars as pl
 
 from rulekit.evaluation.result import Evaluation
 from rulekit.evaluation.totals import ClassTotals, ErrorTotals, Floats, share
-from rulekit.model.base import Model, class_name
+from rulekit.model.base import class_name
 from rulekit.model.columns import EXACT_IN_A_FLOAT
+from rulekit.model.rulemodel import RuleModel
 from rulekit.ruletext import describe_all
 
 
-def measure(model: Model, totals: ClassTotals | ErrorTotals, level: float) -> Evaluation:
+def measure(model: RuleModel, totals: ClassTotals | ErrorTotals, level: float) -> Evaluation:
     """`level` is how often an interval should hold the true value, such as 0.95."""
     z = NormalDist().inv_cdf((1 + level) / 2)
     if isinstance(totals, ClassTotals):
@@ -21,7 +22,7 @@ def measure(model: Model, totals: ClassTotals | ErrorTotals, level: float) -> Ev
     return _regression(model, totals, z)
 
 
-def _classification(model: Model, totals: ClassTotals, z: float) -> Evaluation:
+def _classification(model: RuleModel, totals: ClassTotals, z: float) -> Evaluation:
     counts, support = totals.counts, totals.support
     predicted = np.array([totals.labels.index(outcome.prediction) for outcome in model.outcomes.values()])
     confusion = np.zeros((len(totals.labels),) * 2)
@@ -65,7 +66,7 @@ def _classification(model: Model, totals: ClassTotals, z: float) -> Evaluation:
     )
 
 
-def _regression(model: Model, totals: ErrorTotals, z: float) -> Evaluation:
+def _regression(model: RuleModel, totals: ErrorTotals, z: float) -> Evaluation:
     support, rows = totals.support, totals.support.sum()
     means = np.array([outcome.prediction for outcome in model.outcomes.values()]) + totals.bias
     overall = np.nansum(means * support) / rows
@@ -90,7 +91,7 @@ def _regression(model: Model, totals: ErrorTotals, z: float) -> Evaluation:
     return Evaluation(metrics={name: float(value) for name, value in metrics.items()}, rules=rules)
 
 
-def _rule_frame(model: Model, support: Floats, **measures: Floats) -> pl.DataFrame:
+def _rule_frame(model: RuleModel, support: Floats, **measures: Floats) -> pl.DataFrame:
     predictions = [outcome.prediction for outcome in model.outcomes.values()]
     columns = {
         "rule_id": pl.Series(list(model.outcomes), dtype=pl.Int64),

@@ -9,8 +9,8 @@ from rulekit.backends import LargeTable, SourceOptions, locate
 from rulekit.backends.preparing.rows import answered
 from rulekit.base.errors import RulekitError, absent_column, counted, listed, log
 from rulekit.base.options import option
-from rulekit.model.base import Model
 from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns
 
 Floats = NDArray[np.float64]
@@ -60,7 +60,7 @@ def share(part: Floats, whole: Floats) -> Floats:
 
 
 def count_rows(
-    model: Model, data: Data, options: CountOptions, reading: ReadOptions
+    model: RuleModel, data: Data, options: CountOptions, reading: ReadOptions
 ) -> ClassTotals | ErrorTotals:
     name, reading = options.target or model.target.name, reading.for_model(model)
     target = attrs.evolve(model.target, name=name) if model.classes else Column(name, "Float64")
@@ -105,7 +105,7 @@ def check_answered(name: str, n_rows: int, n_answered: int) -> None:
         log.warning(f"Left out {counted(n_rows - n_answered, 'row')} with no value of {name!r}.")
 
 
-def rule_positions(model: Model, rule_ids: pl.Series) -> NDArray[np.int64]:
+def rule_positions(model: RuleModel, rule_ids: pl.Series) -> NDArray[np.int64]:
     return rule_ids.replace_strict(list(model.outcomes), range(model.n_rules)).to_numpy()
 
 
@@ -144,7 +144,7 @@ def bad_weights(name: str) -> RulekitError:
 
 
 def class_totals(
-    model: Model, truth: pl.Series, positions: NDArray[np.int64], weights: Floats
+    model: RuleModel, truth: pl.Series, positions: NDArray[np.int64], weights: Floats
 ) -> ClassTotals:
     name, truth = truth.name, anonymous(truth)
     found = truth.unique()

@@ -5,8 +5,9 @@ from itertools import takewhile
 import numpy as np
 
 from rulekit.base.errors import log
-from rulekit.model.base import Model, class_name
+from rulekit.model.base import class_name
 from rulekit.model.rule import Outcome
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.tree import Tree
 
 _GIVES_AWAY = 0.98  # of the target's variation, explained by one column
@@ -16,14 +17,14 @@ _RARE = 0.2
 _MOST_RULES_CHECKED = 2000  # a column that gives the target away leaves little else to learn
 
 
-def advise(model: Model) -> None:
+def advise(model: RuleModel) -> None:
     if model.n_rules == 1:
         _explain_one_rule(model)
     elif model.n_rules <= _MOST_RULES_CHECKED and len(model.features) > 1:
         _flag_leak(model)
 
 
-def _explain_one_rule(model: Model) -> None:
+def _explain_one_rule(model: RuleModel) -> None:
     (outcome,) = model.outcomes.values()
     if len(model.classes) > 1 and outcome.support:
         share, rarest = min(zip(model.probabilities(outcome), map(class_name, model.classes), strict=True))
@@ -36,7 +37,7 @@ def _explain_one_rule(model: Model) -> None:
             )
 
 
-def _flag_leak(model: Model) -> None:
+def _flag_leak(model: RuleModel) -> None:
     if sum(outcome.support or 0 for outcome in model.outcomes.values()) < _ENOUGH_ROWS:
         return
     column = model.rule_list[0].conditions[0].column
@@ -52,7 +53,7 @@ def _flag_leak(model: Model) -> None:
         )
 
 
-def _told_apart_by(column: str, model: Model) -> list[list[Outcome]]:
+def _told_apart_by(column: str, model: RuleModel) -> list[list[Outcome]]:
     """The outcomes, in the groups that remain when the model stops at its first test of another column."""
     if not isinstance(model, Tree):
         alone = takewhile(lambda rule: {test.column for test in rule.conditions} == {column}, model.rule_list)

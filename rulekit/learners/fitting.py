@@ -15,7 +15,7 @@ from rulekit.base.registry import Registry, registry
 from rulekit.base.threads import workers
 from rulekit.learners.binned import BinnedTable
 from rulekit.learners.learner import Configuration, Learner
-from rulekit.model.base import Model
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, Table, remember_reading
 
 
@@ -78,7 +78,7 @@ class FitJob:
     def with_options(self, **changes: Any) -> Self:
         return self.unchecked({**self.given, **changes}, self.plugins)
 
-    def run(self, data: Data) -> Model:
+    def run(self, data: Data) -> RuleModel:
         with self.opened(data) as table:
             return self.fit(table)[0]
 
@@ -86,12 +86,12 @@ class FitJob:
         where, reading = pick_options(SourceOptions, self.given), pick_options(ReadOptions, self.given)
         return open_data(data, where, reading, self.options.reads, self.options.target)
 
-    def fit(self, table: Table | LargeTable) -> tuple[Model, BinnedTable]:
+    def fit(self, table: Table | LargeTable) -> tuple[RuleModel, BinnedTable]:
         """The model, and what the learner made it from."""
         learner = self.learner
         with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):
             model = learner.fit(binned, self.configuration.settings)
-        if not isinstance(model, Model):
+        if not isinstance(model, RuleModel):
             raise PluginError(f"Learner {learner.name!r} must return a model, such as `table.rule_set(...)`.")
         if binned.share < 1:
             from rulekit.learners.sampling import counted_on_all_rows

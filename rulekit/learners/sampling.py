@@ -12,7 +12,7 @@ from rulekit.base.errors import counted, log
 from rulekit.engine.totals import Floats
 from rulekit.evaluation import with_totals
 from rulekit.evaluation.totals import CountOptions, ErrorTotals, count_rows
-from rulekit.model.base import Model
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import ReadOptions, Table
 
 _SEARCHED_ROWS, _SEARCHED_CELLS = 200_000, 20_000_000
@@ -37,7 +37,7 @@ def searched_sample(table: LargeTable, options: DataOptions, roles: ColumnRoles)
     return SampledTable(**drawn, n_rows=n_rows, tally=tally_all), share
 
 
-def counted_on_all_rows(sampled: Model, table: Table | LargeTable, options: DataOptions) -> Model:
+def counted_on_all_rows(sampled: RuleModel, table: Table | LargeTable, options: DataOptions) -> RuleModel:
     """The rules that a sample gave, with the whole table's counts and means."""
     totals = count_rows(sampled, table, CountOptions(weights=options.weights), ReadOptions())
     model = with_totals(sampled, totals)

@@ -1,29 +1,28 @@
-"""What a tree and a rule set have in common."""
+"""What every model has: a schema, predictions and the convenience methods."""
 
 from __future__ import annotations
 
 import abc
 import functools
-from collections.abc import Callable, Collection, Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import attrs
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
 from rulekit.base.threads import need_polars_threads
 from rulekit.model.absence import notice_emptied
-from rulekit.model.columns import Column, Value, anonymous
+from rulekit.model.columns import Column, Value
 from rulekit.model.reading import FileReading
-from rulekit.model.rule import Outcome, Rule
 
 if TYPE_CHECKING:
     from rulekit.base.atomic import StrPath
-    from rulekit.model.ruleset import RuleSet
     from rulekit.workflows.model_methods import Data, Evaluation, Methods, Target, Verification
 
+__all__ = ["Data", "Model", "Task", "class_name", "methods"]
+
+T = TypeVar("T")
 Task = Literal["classification", "regression"]
 
 
@@ -40,17 +39,23 @@ class Model(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def outcomes(self) -> dict[int, Outcome]:
-        """The outcome of each rule by its id, in the order of the rules."""
+    def n_rules(self) -> int:
+        """Each leaf of a tree is a rule."""
 
     @property
     @abc.abstractmethod
-    def rule_list(self) -> tuple[Rule, ...]:
-        """The rules in order. A row takes the first that it matches."""
+    def n_conditions(self) -> int:
+        """Summed over the rules. A bound, a set or a lone null test is one condition."""
 
     @abc.abstractmethod
-    def rules(self) -> RuleSet:
-        """The model as a first-match list with the same predictions and rule ids."""
+    def _predict(self, frame: pl.DataFrame) -> pl.Series: ...
+
+    @abc.abstractmethod
+    def _predict_proba(self, frame: pl.DataFrame) -> pl.DataFrame: ...
+
+    @abc.abstractmethod
+    def _explained(self) -> dict[str, float]:
+        """How much each tested column explains, in any unit."""
 
     @abc.abstractmethod
     def _tests(self) -> Iterable[tuple[str, tuple[Value, ...]]]:
@@ -61,13 +66,10 @@ class Model(abc.ABC):
         return "classification" if self.classes else "regression"
 
     @property
-    def n_rules(self) -> int:
-        return len(self.outcomes)
-
-    @property
-    def n_conditions(self) -> int:
-        """Summed over the rules. A bound, a set or a lone null test is one condition."""
-        return sum(condition.size for rule in self.rule_list for condition in rule.conditions)
+    def event(self) -> Value | None:
+        """The positive class, or else the last in sorted order. None for regression."""
+        classes: tuple[Any, ...] = self.classes
+        return max(classes, default=None) if self.positive is None else self.positive
 
     @functools.cached_property
     def constants(self) -> dict[str, tuple[Value, ...]]:
@@ -85,71 +87,48 @@ class Model(abc.ABC):
             if (named := self.constants.get(column.name)) is not None
         }
 
-    def probabilities(self, outcome: Outcome) -> tuple[float, ...]:
-        """The share of each class. A rule that no row reached is taken at its word."""
-        if not self.classes:
-            raise RulekitError("A regression model has no class probabilities. Ask for its prediction.")
-        if outcome.support is None:
-            raise RulekitError(
-                "These rules have no probabilities: their counts are missing, or stale after an edit. "
-                "Count them again from data with `recount`."
-            )
-        total = sum(outcome.counts)
-        if not total:
-            return tuple(float(label == outcome.prediction) for label in self.classes)
-        return tuple(count / total for count in outcome.counts)
-
     def predict(self, data: Data, **options: Any) -> pl.Series:
         """The prediction for each row, in the target's type (Float64 for regression).
 
         Here and wherever a model takes data, `options` include those for reading a file.
         """
-        return _gather(self._predictions, self._positions_to_predict(data, options))
+        return self._answer(self._predict, data, options)
 
     def predict_proba(self, data: Data, **options: Any) -> pl.DataFrame:
         """A column of probabilities for each class, named after it."""
-        positions = self._positions_to_predict(data, options)
-        return pl.DataFrame(
-            {shares.name: shares.to_numpy().take(positions) for shares in self._probabilities}
-        )
-
-    def rule_ids(self, data: Data, **options: Any) -> pl.Series:
-        """The id of the rule that each row takes."""
-        return _gather(self._ids, self._positions(self._read(data, options)))
+        self._need_classes()
+        return self._answer(self._predict_proba, data, options)
 
     def importances(self) -> pl.DataFrame:
         """Each feature's share in what the model explains, the largest first."""
-        from rulekit.model.importance import importances
-
         need_polars_threads("Ranking the features")
-        return importances(self)
+        explained = self._explained()
+        total = sum(explained.values()) or 1
+        shares = [(column.name, explained.get(column.name, 0) / total) for column in self.features]
+        frame = pl.DataFrame(shares, {"feature": pl.String, "importance": pl.Float64}, orient="row")
+        return frame.sort("importance", descending=True, maintain_order=True)
 
     def evaluate(self, data: Data, **options: Any) -> Evaluation:
         """Measure the model, and each of its rules, on rows that have the target."""
         need_polars_threads("Evaluating a model")
-        return _methods().evaluate(self, data, **options)
-
-    def recount(self, data: Data, **options: Any) -> RuleSet:
-        """The same rules, with their statistics counted on `data`."""
-        need_polars_threads("Recounting a model")
-        return _methods().recount(self, data, **options)
+        return methods().evaluate(cast(Any, self), data, **options)
 
     def export(self, target: str | Target = "rules", **options: Any) -> str:
         """The model as text: rules, SQL, Python or any other target."""
-        return _methods().export(self, target, **options)
+        return methods().export(cast(Any, self), target, **options)
 
     def to_polars(self, **options: Any) -> pl.Expr:
         """The model as a Polars expression."""
-        return _methods().to_polars(self, **options)
+        return methods().to_polars(cast(Any, self), **options)
 
     def verify(self, target: str | Target = "sql", **options: Any) -> Verification:
         """Run the exported code on a real engine, and compare its answers with the model's."""
-        return _methods().verify(self, target, **options)
+        return methods().verify(cast(Any, self), target, **options)
 
     def report(self, data: Data | None = None, **options: Any) -> str:
         """One self-contained HTML page on the model and, given data, on how it does there."""
         need_polars_threads("Writing a report")
-        return _methods().report(self, data, **options)
+        return methods().report(cast(Any, self), data, **options)
 
     def save(self, path: StrPath) -> None:
         """Write the model as versioned JSON."""
@@ -164,38 +143,22 @@ class Model(abc.ABC):
         return f"<{type(self).__name__} for {self.target.name!r} ({self.task}), n_rules={self.n_rules}>"
 
     def _repr_html_(self) -> str:
-        return _methods().notebook_html(self)
+        return methods().notebook_html(cast(Any, self))
 
-    def _positions_to_predict(self, data: Data, options: dict[str, Any]) -> NDArray[np.uint32]:
+    def _need_classes(self) -> None:
+        if not self.classes:
+            raise RulekitError("A regression model has no class probabilities. Ask for its prediction.")
+
+    def _answer(self, compute: Callable[[pl.DataFrame], T], data: Data, options: dict[str, Any]) -> T:
         frame = self._read(data, options)
-        positions = self._positions(frame)
+        answer = compute(frame)
         notice_emptied(self.inputs.values(), frame)
-        return positions
+        return answer
 
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
         if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes
             return data
-        return _methods().read_inputs(self, data, options)
-
-    @functools.cached_property
-    def _positions(self) -> Callable[[pl.DataFrame], NDArray[np.uint32]]:
-        from rulekit.model.routing import Router
-
-        return Router(self).positions
-
-    @functools.cached_property
-    def _predictions(self) -> pl.Series:
-        values = [outcome.prediction for outcome in self.outcomes.values()]
-        return pl.Series(self.target.name, values, self.target.dtype if self.classes else pl.Float64)
-
-    @functools.cached_property
-    def _ids(self) -> pl.Series:
-        return pl.Series("rule_id", list(self.outcomes), pl.Int64)
-
-    @functools.cached_property
-    def _probabilities(self) -> pl.DataFrame:
-        rows = [self.probabilities(outcome) for outcome in self.outcomes.values()]
-        return pl.DataFrame(rows, {class_name(label): pl.Float64 for label in self.classes}, orient="row")
+        return methods().read_inputs(cast(Any, self), data, options)
 
     def _tested_values(self) -> dict[str, list[Value]]:
         found: dict[str, list[Value]] = {}
@@ -203,7 +166,7 @@ class Model(abc.ABC):
             found.setdefault(name, []).extend(values)
         return found
 
-    def _check(self, outcomes: Collection[Outcome]) -> None:
+    def _check_schema(self) -> None:
         """Raise ValueError unless the parts agree, so that a damaged file never gives a wrong answer."""
         columns = {column.name: column for column in self.features}
         if len(columns) < len(self.features) or len(set(self.classes)) < len(self.classes):
@@ -222,28 +185,13 @@ class Model(abc.ABC):
                 raise ValueError(f"{name!r} is tested but is not a feature")
             if not columns[name].holds_all(values):
                 raise ValueError(f"a test on {name!r} has a value that is not {columns[name].kind}")
-        predictions, labels = [outcome.prediction for outcome in outcomes], set(self.classes)
-        predicted = self.target if labels else Column("", "Float64")
-        if not predicted.holds_all(predictions) or (labels and not labels.issuperset(predictions)):
-            raise ValueError(f"a rule predicts something that is not a value of {self.target.name!r}")
-        if any(len(o.counts) != (0 if o.support is None else len(labels)) for o in outcomes):
-            raise ValueError("a rule does not have one count for each class")
-        numbers = np.array([n for o in outcomes for n in (o.support or 0, o.spread or 0, *o.counts)], float)
-        if not ((numbers >= 0) & (numbers < np.inf)).all():
-            raise ValueError("a count is negative or not finite")
 
 
-def _methods() -> Methods:
+def methods() -> Methods:
     """The one import that points up."""
     from rulekit.workflows.model_methods import Methods
 
     return Methods()
-
-
-def _gather(series: pl.Series, positions: NDArray[np.uint32]) -> pl.Series:
-    if len(positions) == 1:  # a gather starts a query, which takes longer than the rest of a prediction
-        return series.slice(int(positions[0]), 1)
-    return anonymous(series).gather(positions).alias(series.name)
 
 
 def class_name(label: Value) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import attrs
 import polars as pl
+from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
 
@@ -55,6 +56,12 @@ def beyond_calendar(name: str) -> RulekitError:
 def anonymous(series: pl.Series) -> pl.Series:
     """Many Series methods take a name like ^a$ for a pattern, and then fail to find their own column."""
     return series.alias("") if series.name.startswith("^") else series
+
+
+def gather(series: pl.Series, positions: NDArray[Any]) -> pl.Series:
+    if len(positions) == 1:  # a gather starts a query, which takes longer than the rest of a prediction
+        return series.slice(int(positions[0]), 1)
+    return anonymous(series).gather(positions).alias(series.name)
 
 
 @attrs.frozen

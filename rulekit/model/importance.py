@@ -4,27 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
-from rulekit.model.base import Model
 from rulekit.model.rule import Outcome
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.tree import Tree
 
 
-def importances(model: Model) -> pl.DataFrame:
-    explained, _ = explained_by_feature(model)
-    total = sum(explained.values()) or 1
-    shares = [explained.get(column.name, 0) / total for column in model.features]
-    frame = pl.DataFrame(
-        {"feature": [column.name for column in model.features], "importance": shares},
-        {"feature": pl.String, "importance": pl.Float64},
-    )
-    return frame.sort("importance", descending=True, maintain_order=True)
-
-
-def explained_by_feature(model: Model) -> tuple[dict[str, float], float]:
+def explained_by_feature(model: RuleModel) -> tuple[dict[str, float], float]:
     """The fall in Gini impurity or squared error that each tested column brings, and what is left over.
 
     A split's fall goes to its column. A rule's is shared equally by the columns that it tests.

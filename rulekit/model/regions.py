@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from rulekit.model.base import Model
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Bound, Condition, Interval, IsMissing, OneOf
+from rulekit.model.rulemodel import RuleModel
 
 Box = dict[str, int]  # the cells of each column that some rows may lie in; any, for a column not named
 
@@ -73,7 +73,7 @@ class _Cells:
 
 
 class Coverage:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: RuleModel) -> None:
         self._cells = {name: _Cells(column, model.constants[name]) for name, column in model.inputs.items()}
         self._boxes: list[Box] = []
         self._rules_with: dict[str, dict[int, int]] = {name: {} for name in self._cells}

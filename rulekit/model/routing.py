@@ -9,13 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.base.errors import absent_column
 from rulekit.base.threads import workers
-from rulekit.model.base import Model
 from rulekit.model.conditions import Condition
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.splits import CategorySplit, Split
 from rulekit.model.tree import Tree
-from rulekit.model.values import Reader, Values, branch_of_each_code
+from rulekit.model.values import Reader, Values, branch_of_each_code, get_column
 
 if TYPE_CHECKING:
     from rulekit.model.walking import Walker
@@ -28,7 +27,7 @@ _ROWS_WORTH_NUMBA = 20_000_000  # NumPy routes these in about the time that Numb
 
 
 class Router:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: RuleModel) -> None:
         self._model = model
         self._readers = {name: Reader(column, model.constants[name]) for name, column in model.inputs.items()}
         self._first_tests: dict[int, Condition] = {}
@@ -59,13 +58,13 @@ class Router:
             return None
         from rulekit.model.walking import Walker
 
-        types = tuple(_column(frame, name).dtype for name in self._readers)
+        types = tuple(get_column(frame, name).dtype for name in self._readers)
         if types not in self._walkers:
             self._walkers[types] = Walker.of(self._model, self._read(frame.head(1)))
         return self._walkers[types]
 
     def _read(self, frame: pl.DataFrame) -> dict[str, Values]:
-        return {name: reader.read(_column(frame, name)) for name, reader in self._readers.items()}
+        return {name: reader.read(get_column(frame, name)) for name, reader in self._readers.items()}
 
     def _route(self, frame: pl.DataFrame, positions: NDArray[np.uint32], walker: "Walker | None") -> None:
         columns = self._read(frame)
@@ -123,10 +122,3 @@ class Router:
                 untaken[rows] = False
                 left = left.compress(untaken.take(left))
         yield len(rules), left
-
-
-def _column(frame: pl.DataFrame, name: str) -> pl.Series:
-    try:
-        return frame.get_column(name)
-    except pl.exceptions.ColumnNotFoundError:
-        raise absent_column(name, frame.columns) from None

@@ -6,14 +6,14 @@ from typing import Self
 
 import attrs
 
-from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.model.conditions import Interval
 from rulekit.model.rule import Outcome, Rule
+from rulekit.model.rulemodel import RuleModel
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class RuleSet(Model):
+class RuleSet(RuleModel):
     """A row takes the first rule that it matches.
 
     The last rule is the default: it takes every row that is left. Where it has conditions, as the last

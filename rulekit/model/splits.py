@@ -1,5 +1,6 @@
 """The ways a tree node divides rows. Every value, missing or unseen too, takes exactly one branch."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 import attrs
@@ -83,3 +84,20 @@ class MissingSplit:
 
 
 Split = ThresholdSplit | CategorySplit | MissingSplit
+
+
+def children_of(splits: Sequence[Split | None]) -> list[tuple[int, ...]]:
+    """The positions of each node's children, given the nodes in depth-first order. None is a leaf."""
+    children: list[tuple[int, ...]] = [()] * len(splits)
+    parents = [-1]  # of the nodes that are still to come, the next one last
+    for position, split in enumerate(splits):
+        if not parents:
+            raise ValueError("a node has no parent")
+        parent = parents.pop()
+        if position:
+            children[parent] += (position,)
+        if split:
+            parents += [position] * split.n_branches
+    if parents:
+        raise ValueError("a node is missing")
+    return children

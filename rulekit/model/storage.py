@@ -5,7 +5,8 @@ import json
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 import cattrs
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
@@ -15,7 +16,9 @@ from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.model.conditions import Condition, Interval, IsMissing, OneOf
+from rulekit.model.ensemble import Ensemble
 from rulekit.model.ruleset import RuleSet
+from rulekit.model.scorecard import Scorecard
 from rulekit.model.splits import CategorySplit, MissingSplit, Split, ThresholdSplit
 from rulekit.model.tree import Tree
 
@@ -23,7 +26,7 @@ FORMAT = "rulekit-model"
 VERSION = 2  # 1 had no reading, missing codes or positive class
 
 # These tags, and the field names of the classes, are the file format.
-_MODELS: dict[str, type] = {"tree": Tree, "rules": RuleSet}
+_MODELS: dict[str, type] = {"tree": Tree, "rules": RuleSet, "scorecard": Scorecard, "ensemble": Ensemble}
 _SPLITS: dict[str, type] = {"threshold": ThresholdSplit, "category": CategorySplit, "missing": MissingSplit}
 _CONDITIONS: dict[str, type] = {"interval": Interval, "one_of": OneOf, "missing": IsMissing}
 _PARSERS: dict[str, Any] = {
@@ -37,7 +40,7 @@ def save(model: Model, path: StrPath) -> None:
     write_text(path, to_json(model))
 
 
-def load(path: StrPath) -> Tree | RuleSet:
+def load(path: StrPath) -> Any:
     """Read a model that `save` wrote."""
     try:
         content = Path(path).read_bytes()
@@ -52,14 +55,14 @@ def to_json(model: Model) -> str:
     document = {"format": FORMAT, "version": VERSION, **_converter().unstructure(model, Model)}
     lines = []
     for key, value in document.items():
-        if key in ("features", "nodes", "members") and value:
+        if key in ("features", "nodes", "members", "bands", "trees") and value:
             lines.append(f' "{key}": [\n  ' + ",\n  ".join(map(spell, value)) + "\n ]")
         else:
             lines.append(f' "{key}": {spell(value)}')
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def from_json(content: str | bytes, source: str = "The text") -> Tree | RuleSet:
+def from_json(content: str | bytes, source: str = "The text") -> Any:
     try:
         document = json.loads(content)
         if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
@@ -70,7 +73,7 @@ def from_json(content: str | bytes, source: str = "The text") -> Tree | RuleSet:
                 f"{source} has model format {version}, but this rulekit reads up to {VERSION}. "
                 "Upgrade rulekit-trees."
             )
-        model: Tree | RuleSet = _converter().get_structure_hook(Model)(document, Model)
+        model = _converter().get_structure_hook(Model)(document, Model)
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error.args[0]
         raise RulekitError(
@@ -103,12 +106,16 @@ def _register_tagged(converter: cattrs.Converter, union: Any, classes: dict[str,
         cls: make_dict_unstructure_fn(cls, converter, _cattrs_omit_if_default=True) for cls in tags
     }
     readers: dict[str, Any] = {tag: make_dict_structure_fn(cls, converter) for tag, cls in classes.items()}
-    converter.register_unstructure_hook_func(
-        lambda kind: kind == union, lambda item: {"kind": tags[type(item)], **writers[type(item)](item)}
-    )
-    converter.register_structure_hook_func(
-        lambda kind: kind == union, lambda item, kind: readers[item["kind"]](item, kind)
-    )
+    optional = NoneType in get_args(union)
+
+    def write(item: Any) -> Any:
+        return None if item is None else {"kind": tags[type(item)], **writers[type(item)](item)}
+
+    def read(item: Any, kind: Any) -> Any:
+        return None if item is None and optional else readers[item["kind"]](item, kind)
+
+    converter.register_unstructure_hook_func(lambda kind: kind == union, write)
+    converter.register_structure_hook_func(lambda kind: kind == union, read)
 
 
 def _exactly(value: Any, kind: Any) -> Any:

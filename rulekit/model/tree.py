@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import attrs
 
-from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.model.conditions import Condition, narrowed
 from rulekit.model.rule import Outcome, Rule
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.splits import Split, ThresholdSplit
 
@@ -21,7 +21,7 @@ class Node:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Tree(Model):
+class Tree(RuleModel):
     """`nodes` are in depth-first order from the root. Leaves are rules 1, 2, 3... in that order."""
 
     nodes: tuple[Node, ...]

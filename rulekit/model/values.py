@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.base.errors import RulekitError
+from rulekit.base.errors import RulekitError, absent_column
 from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
 from rulekit.model.conditions import Condition, Interval, IsMissing
 from rulekit.model.splits import CategorySplit
@@ -177,3 +177,10 @@ def _whole_numbers(series: pl.Series, null: int = 0) -> NDArray[Any]:
         narrow = series.cast(pl.Int64, strict=False)
         return np.array(series.to_list(), object) if narrow.null_count() else narrow.to_numpy()
     return series.to_numpy()
+
+
+def get_column(frame: pl.DataFrame, name: str) -> pl.Series:
+    try:
+        return frame.get_column(name)
+    except pl.exceptions.ColumnNotFoundError:
+        raise absent_column(name, frame.columns) from None

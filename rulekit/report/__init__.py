@@ -14,7 +14,8 @@ from rulekit.base.errors import RulekitError, counted
 from rulekit.base.options import option, share_options
 from rulekit.compiler import DialectOptions
 from rulekit.evaluation.totals import CountOptions
-from rulekit.model.base import Model, class_name
+from rulekit.model.base import class_name
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.tree import Tree
 from rulekit.report import charts, wording
 from rulekit.report.drawing import draw, fits_diagram
@@ -39,7 +40,7 @@ class ReportOptions:
     plugins: tuple[str, ...] = option((), help="Plugin files to load.")
 
 
-def report(model: Model, data: Data | None = None, **options: Any) -> str:
+def report(model: RuleModel, data: Data | None = None, **options: Any) -> str:
     """The page. With `data`, which need not have the target, it compares each rule then and now."""
     own, counting, reading = share_options([ReportOptions, CountOptions, ReadOptions], options)
     sql, no_sql = _sql(model, own)
@@ -58,12 +59,12 @@ def report(model: Model, data: Data | None = None, **options: Any) -> str:
     )
 
 
-def notebook_html(model: Model) -> str:
+def notebook_html(model: RuleModel) -> str:
     """A fragment with no script, whose styles reach nothing around it."""
     return _render("report/notebook.jinja", Figures.of(model, None), _NOTEBOOK_RULES)
 
 
-def _sql(model: Model, options: ReportOptions) -> tuple[str | None, str | None]:
+def _sql(model: RuleModel, options: ReportOptions) -> tuple[str | None, str | None]:
     """The code, or why there is none. A dialect that the user chose must work."""
     if options.dialect:
         return model.export("sql", dialect=options.dialect, plugins=options.plugins), None

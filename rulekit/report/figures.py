@@ -11,8 +11,8 @@ import numpy as np
 from rulekit.evaluation import Evaluation
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.totals import ClassTotals
-from rulekit.model.base import Model
 from rulekit.model.rule import Outcome, Rule
+from rulekit.model.rulemodel import RuleModel
 from rulekit.report.newer import Newer
 
 _FALSE_ALARMS = 0.05  # the chance that any rule is flagged when nothing has changed
@@ -43,12 +43,12 @@ class RuleRow:
 
 @attrs.frozen(eq=False, slots=False)
 class Figures:
-    model: Model
+    model: RuleModel
     newer: Newer | None
     trained_rows: float | None  # None where a rule has no statistics
 
     @classmethod
-    def of(cls, model: Model, newer: Newer | None) -> Self:
+    def of(cls, model: RuleModel, newer: Newer | None) -> Self:
         supports = [outcome.support for outcome in model.outcomes.values()]
         return cls(model, newer, None if None in supports else sum(filter(None, supports)) or None)
 

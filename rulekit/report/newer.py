@@ -11,8 +11,8 @@ from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError
 from rulekit.evaluation import Evaluation, evaluate
 from rulekit.evaluation.totals import CountOptions, Floats, rule_positions
-from rulekit.model.base import Model
 from rulekit.model.columns import Column
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
 from rulekit.tables.labels import unseen_values
 from rulekit.tables.plans import find_columns
@@ -38,7 +38,7 @@ class Newer:
     residuals: tuple[Floats, Floats] | None  # with their weights
 
 
-def read_newer(model: Model, data: Data, counting: CountOptions, reading: ReadOptions) -> Newer:
+def read_newer(model: RuleModel, data: Data, counting: CountOptions, reading: ReadOptions) -> Newer:
     reading = reading.for_model(model)
     source = source_of(data, reading, [feature.name for feature in model.features])
     target, columns = counting.target or model.target.name, dict(model.inputs)
@@ -77,7 +77,7 @@ def _has_values(series: pl.Series) -> bool:
     return (series.fill_nan(None) if series.dtype.is_float() else series).count() > 0
 
 
-def _unseen(model: Model, frame: pl.DataFrame) -> list[Unseen]:
+def _unseen(model: RuleModel, frame: pl.DataFrame) -> list[Unseen]:
     found = []
     for name, column in model.inputs.items():
         if len(values := unseen_values(column, frame[name])):

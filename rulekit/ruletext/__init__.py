@@ -40,7 +40,8 @@ def open_model(path: StrPath) -> Tree | RuleSet:
             f"{path} is not UTF-8 text. Give a saved model, or rules saved as UTF-8."
         ) from error
     if text.lstrip().startswith("{") or Path(path).suffix == ".json":
-        return from_json(text, str(path))
+        model: Tree | RuleSet = from_json(text, str(path))
+        return model
     try:
         return parse_rules(text)
     except RulekitError as error:

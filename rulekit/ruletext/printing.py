@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import attrs
 
-from rulekit.model.base import Model
 from rulekit.model.columns import Column
 from rulekit.model.conditions import IsMissing
 from rulekit.model.reading import FileReading
+from rulekit.model.rulemodel import RuleModel
 from rulekit.ruletext.reading import spell_reading
 from rulekit.ruletext.spelling import (
     describe_all,
@@ -48,7 +48,7 @@ class Listing:
     checksums: list[str]  # lines
 
 
-def listing(model: Model) -> Listing:
+def listing(model: RuleModel) -> Listing:
     inputs = model.inputs
     tests = [test for rule in model.rule_list for test in rule.conditions]
     missing = sum(test.missing and not isinstance(test, IsMissing) for test in tests)

@@ -5,9 +5,9 @@ import hashlib
 import math
 from collections.abc import Iterator
 
-from rulekit.model.base import Model
 from rulekit.model.columns import Column, Value
 from rulekit.model.rule import Outcome
+from rulekit.model.rulemodel import RuleModel
 from rulekit.ruletext.spelling import describe, spell_type, spell_value
 from rulekit.ruletext.syntax import Statistics
 from rulekit.ruletext.types import read_value
@@ -48,7 +48,7 @@ def claimed_outcome(
     return Outcome(prediction, written.support, ordered, written.spread)
 
 
-def checksums(model: Model) -> Iterator[str]:
+def checksums(model: RuleModel) -> Iterator[str]:
     """One for each rule. It covers the rule's outcome and every test that decides which rows reach it."""
     bare = {name: Column(name, column.type) for name, column in model.inputs.items()}
     tests = hashlib.sha256(spell_value(model.target.name).encode())

@@ -16,8 +16,8 @@ from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Tri
 from rulekit.compiler.exporting import checked_options, find_target, write
 from rulekit.compiler.outputs import answers
 from rulekit.database.connections import dialect_of
-from rulekit.model.base import Model
 from rulekit.model.columns import Value
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
 from rulekit.verification.probes import probe_frames
@@ -27,7 +27,7 @@ __all__ = ["Disagreement", "Verification", "verify"]
 
 
 def verify(
-    model: Model,
+    model: RuleModel,
     target: StrPath | Target = "sql",
     *,
     data: Data | None = None,
@@ -98,7 +98,7 @@ def _read_code(file: StrPath) -> str:
 
 
 class _Checker:
-    def __init__(self, model: Model, target: Target, options: Any, code: str, connection: Any) -> None:
+    def __init__(self, model: RuleModel, target: Target, options: Any, code: str, connection: Any) -> None:
         self._model, self._target, self._options = model, target, options
         self._code, self._connection = code, connection
         outputs = options if isinstance(options, CodeOptions) else CodeOptions()

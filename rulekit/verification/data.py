@@ -9,8 +9,8 @@ import attrs
 import polars as pl
 
 from rulekit.base.errors import counted, progress
-from rulekit.model.base import Model
 from rulekit.model.columns import anonymous
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
 from rulekit.tables.frames import frame_of
 from rulekit.verification.edges import Holds
@@ -26,12 +26,12 @@ class Batch(NamedTuple):
 
 @attrs.frozen
 class UserRows:
-    model: Model
+    model: RuleModel
     stored: pl.DataFrame
     rule_ids: pl.Series
 
     @classmethod
-    def read(cls, model: Model, data: Data, reading: ReadOptions) -> "UserRows":
+    def read(cls, model: RuleModel, data: Data, reading: ReadOptions) -> "UserRows":
         """Reading for a model narrows numbers and tidies text. Nothing does that for exported code."""
         inputs = model.inputs.values()
         is_file = isinstance(data, str | os.PathLike)

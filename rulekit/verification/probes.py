@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.model.base import Model
 from rulekit.model.conditions import Condition
 from rulekit.model.rule import Rule
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.values import Mask
 from rulekit.verification.edges import Edges, Holds
 
@@ -23,7 +23,7 @@ _MOST_SETTINGS = 20
 _MOST_ATTEMPTS = 200  # to get past the rules before a rule of a list
 
 
-def probe_frames(model: Model, holds: Holds) -> Iterator[pl.DataFrame]:
+def probe_frames(model: RuleModel, holds: Holds) -> Iterator[pl.DataFrame]:
     """The same on every run. Float columns are tried at both widths, as either may be what the code meets."""
     if not model.inputs:
         yield pl.DataFrame(height=1)
@@ -34,7 +34,7 @@ def probe_frames(model: Model, holds: Holds) -> Iterator[pl.DataFrame]:
 
 
 class _Prober:
-    def __init__(self, model: Model, holds: Holds, single: bool) -> None:
+    def __init__(self, model: RuleModel, holds: Holds, single: bool) -> None:
         self._model = model
         self._edges = {
             name: Edges(column, model.constants[name], holds, single) for name, column in model.inputs.items()

@@ -14,8 +14,9 @@ from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import RulekitError, counted, quietly
 from rulekit.engine.folds import FoldScheme, RowParts, Subset, Timeline
 from rulekit.learners.fitting import FitJob
-from rulekit.model.base import Model, Task
+from rulekit.model.base import Task
 from rulekit.model.rule import Outcome, Rule
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.ruleset import RuleSet
 from rulekit.tables import Data, Table
 
@@ -50,7 +51,7 @@ class Validation:
             table = table.as_table(training.frame)
         return cls(table, training, training.scheme)
 
-    def suiting(self, model: Model) -> Self:
+    def suiting(self, model: RuleModel) -> Self:
         """Rules that lean on a date are tested on later rows, since all new rows will be later."""
         dates = [name for name, column in model.inputs.items() if column.kind in ("date", "datetime")]
         if self.scheme.timeline or not dates:
@@ -132,7 +133,7 @@ class Validation:
         yield rows_of, weights
 
 
-def scored(model: Model, data: Data, target: str, weights: str | None) -> dict[str, Any]:
+def scored(model: RuleModel, data: Data, target: str, weights: str | None) -> dict[str, Any]:
     """The model's size and metrics, with the `baseline` that a constant from its training rows reaches."""
     size = {"rules": model.n_rules, "conditions": model.n_conditions}
     # A criterion may predict something else, such as an uplift, of which the table has no true value.
@@ -145,7 +146,7 @@ def scored(model: Model, data: Data, target: str, weights: str | None) -> dict[s
     return {**metrics, "baseline": constant.metrics[METRICS[model.task]], **size}
 
 
-def held_out_summary(validation: Validation, job: FitJob, model: Model) -> str | None:
+def held_out_summary(validation: Validation, job: FitJob, model: RuleModel) -> str | None:
     """How well models fitted as `model` was do on other rows, in a sentence."""
     if model.target.name != job.options.target:
         return None
@@ -161,7 +162,7 @@ def held_out_summary(validation: Validation, job: FitJob, model: Model) -> str |
     return f"On held-out rows: {_in_words(mean, model)} ({validation.method(scores.height)})."
 
 
-def holdout_summary(model: Model, data: Data, options: DataOptions) -> str:
+def holdout_summary(model: RuleModel, data: Data, options: DataOptions) -> str:
     """How well the model does on a table that the user held out, in a sentence."""
     if model.target.name != options.target:
         return (
@@ -171,7 +172,7 @@ def holdout_summary(model: Model, data: Data, options: DataOptions) -> str:
     return f"On the {counted(scores['rows'], 'row')} of {data}: {_in_words(scores, model)}."
 
 
-def _in_words(scores: Mapping[str, float], model: Model) -> str:
+def _in_words(scores: Mapping[str, float], model: RuleModel) -> str:
     """What `scored` found."""
     if not model.classes:
         return (
@@ -184,7 +185,7 @@ def _in_words(scores: Mapping[str, float], model: Model) -> str:
     )
 
 
-def _constant(model: Model) -> RuleSet:
+def _constant(model: RuleModel) -> RuleSet:
     """The model of one rule: the commonest class of the training rows, or their mean."""
     outcomes = list(model.outcomes.values())
     if model.classes:

@@ -57,11 +57,7 @@ _VALUES = [
 @st.composite
 def models_and_rows(draw, names=_NAMES):
     """A tree or a rule list over columns of any type, and rows drawn from the values that it names."""
-    kinds = st.sampled_from([*_VALUES, _VALUES[0], _VALUES[5]])
-    pools = {}
-    for name in draw(st.lists(st.sampled_from(names), min_size=2, max_size=5, unique=True)):
-        dtype, values = draw(kinds)
-        pools[Column.of(name, dtype)] = draw(st.lists(values, min_size=2, max_size=5, unique=True))
+    pools = draw_pools(draw, names)
     target, *features = pools
     classes = tuple(pools.pop(target))
     if target.kind == "float":
@@ -74,7 +70,7 @@ def models_and_rows(draw, names=_NAMES):
     if draw(st.booleans()):
         model = RuleSet(members=_rules(draw, pools, outcomes), **shared)
     else:
-        splits = iter([_split(draw, pools) for _ in range(draw(st.sampled_from([6, 3, 10, 1, 0])))])
+        splits = iter([draw_split(draw, pools) for _ in range(draw(st.sampled_from([6, 3, 10, 1, 0])))])
         model = Tree(
             nodes=_grown(
                 lambda depth: next(splits, None) if not depth or draw(st.booleans()) else None,
@@ -82,15 +78,29 @@ def models_and_rows(draw, names=_NAMES):
             ),
             **shared,
         )
+    return model, draw_rows(draw, pools)
+
+
+def draw_pools(draw, names=_NAMES):
+    """Columns of any type, each with a few of its values."""
+    kinds = st.sampled_from([*_VALUES, _VALUES[0], _VALUES[5]])
+    pools = {}
+    for name in draw(st.lists(st.sampled_from(names), min_size=2, max_size=5, unique=True)):
+        dtype, values = draw(kinds)
+        pools[Column.of(name, dtype)] = draw(st.lists(values, min_size=2, max_size=5, unique=True))
+    return pools
+
+
+def draw_rows(draw, pools):
     rows = {}
     for column, pool in pools.items():
         odd = [None, math.nan, math.inf, -math.inf] if column.kind == "float" else [None]
         values = draw(st.lists(st.sampled_from(pool + odd), min_size=8, max_size=8))
         rows[column.name] = pl.Series(values, dtype=column.dtype)
-    return model, pl.DataFrame(rows)
+    return pl.DataFrame(rows)
 
 
-def _split(draw, pools):
+def draw_split(draw, pools):
     column = draw(st.sampled_from(list(pools)))
     if draw(st.integers(0, 7)) == 7:
         return MissingSplit(column.name)
@@ -104,24 +114,23 @@ def _split(draw, pools):
     return CategorySplit(column.name, tuple(groups), draw(branches), draw(branches))
 
 
-def _rules(draw, pools, outcomes):
-    def condition():
-        column = draw(st.sampled_from(list(pools)))
-        values, missing = st.sampled_from(pools[column]), draw(st.booleans())
-        shape = draw(st.sampled_from(["low", "high", "both", "set", "missing"]))
-        if shape == "missing":
-            return IsMissing(column.name, missing)
-        if shape == "set" or not column.ordered:
-            members = draw(st.lists(values, min_size=1, max_size=3, unique=True))
-            return OneOf(column.name, tuple(members), draw(st.booleans()), missing)
-        low, high = (Bound(value, draw(st.booleans())) for value in sorted([draw(values), draw(values)]))
-        return Interval(
-            column.name, None if shape == "high" else low, None if shape == "low" else high, missing
-        )
+def draw_condition(draw, pools):
+    column = draw(st.sampled_from(list(pools)))
+    values, missing = st.sampled_from(pools[column]), draw(st.booleans())
+    shape = draw(st.sampled_from(["low", "high", "both", "set", "missing"]))
+    if shape == "missing":
+        return IsMissing(column.name, missing)
+    if shape == "set" or not column.ordered:
+        members = draw(st.lists(values, min_size=1, max_size=3, unique=True))
+        return OneOf(column.name, tuple(members), draw(st.booleans()), missing)
+    low, high = (Bound(value, draw(st.booleans())) for value in sorted([draw(values), draw(values)]))
+    return Interval(column.name, None if shape == "high" else low, None if shape == "low" else high, missing)
 
+
+def _rules(draw, pools, outcomes):
     sizes = [*draw(st.lists(st.integers(1, 3), min_size=1, max_size=6)), 0]
     return tuple(
-        Rule(number, tuple(condition() for _ in range(size)), draw(outcomes))
+        Rule(number, tuple(draw_condition(draw, pools) for _ in range(size)), draw(outcomes))
         for number, size in enumerate(sizes, 1)
     )
 

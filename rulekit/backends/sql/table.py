@@ -22,9 +22,9 @@ from rulekit.database.pushdown import Pushdown, Schema
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.folds import Subset
 from rulekit.evaluation.totals import as_truth
-from rulekit.model.base import Model
 from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
 from rulekit.model.reading import FileReading
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import ReadOptions, Spellings
 from rulekit.tables.codes import codes_by_column
 
@@ -130,7 +130,7 @@ class DatabaseTable(LargeTable):
             with suppress(DatabaseError), engine.database.guarded():  # a lost session took its tables with it
                 engine.database.drop(name)
 
-    def digest(self, model: Model, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
+    def digest(self, model: RuleModel, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
         engine, names = self._engine, [column.name for column in read_by_digest(model, target, weights)]
         for name in names:
             if name not in self.schema:

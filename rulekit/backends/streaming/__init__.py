@@ -15,9 +15,9 @@ from rulekit.backends import fold_assignment
 from rulekit.backends.large import HeldRows, LargeTable
 from rulekit.backends.preparing.rows import answered
 from rulekit.base.errors import RulekitError
-from rulekit.model.base import Model
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, Scan, Spellings, reading, scan_columns, scan_table
 from rulekit.tables.batching import batches
 from rulekit.tables.formats import Source
@@ -124,7 +124,7 @@ class StreamedTable(LargeTable):
 
         yield subset_of
 
-    def digest(self, model: Model, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
+    def digest(self, model: RuleModel, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
         from rulekit.backends.digests import digest_frame, merge_digests, read_by_digest
 
         wanted = read_by_digest(model, target, weights)

@@ -14,7 +14,8 @@ from rulekit.learners.learner import Configuration, Learner
 from rulekit.learners.lists.options import RuleOptions
 from rulekit.learners.trees.config import TreeConfig
 from rulekit.learners.trees.options import TreeOptions
-from rulekit.model.base import Model, class_name
+from rulekit.model.base import class_name
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.ruleset import RuleSet
 
 _BINS = 128  # enough to search on, since thresholds are then settled on the raw values
@@ -44,7 +45,7 @@ def _fit(table: BinnedTable, settings: tuple[RuleOptions, TreeConfig]) -> RuleSe
     return learn(table, *settings)
 
 
-def _explain_no_rule(options: RuleOptions, model: Model) -> None:
+def _explain_no_rule(options: RuleOptions, model: RuleModel) -> None:
     if model.n_rules == 1:
         log.warning(
             "No rule for %r reaches a precision of %g on enough rows to rule out chance. "
