@@ -9,10 +9,11 @@ from typing import Any, Literal, TypeVar
 
 import attrs
 
-from rulekit.base.errors import RulekitError, listed, unknown
+from rulekit.base.errors import RulekitError, listed, nearest, unknown
 
 Options = TypeVar("Options")
 
+_UNIONS = (typing.Union, types.UnionType)
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", type(None): "None"}
 
 
@@ -30,9 +31,28 @@ def option_fields(cls: type) -> "dict[str, attrs.Attribute[Any]]":
     return attrs.fields_dict(attrs.resolve_types(cls))
 
 
-def build_options(cls: type[Options], values: Mapping[str, Any]) -> Options:
-    """Check `values` against the fields of `cls`, and make the instance."""
-    check_names(values, [cls])
+def option_names(classes: Iterable[type]) -> list[str]:
+    return [name for cls in classes for name in option_fields(cls)]
+
+
+def check_names(values: Iterable[str], classes: Iterable[type], rivals: Mapping[str, type] = {}) -> None:
+    """Refuse any name that is a field of none of the classes.
+
+    `rivals` are the options of plugins that were not chosen, by a label such as "learner 'rules'".
+    """
+    known = option_names(classes)
+    for name in values:
+        if name in known:
+            continue
+        for label, cls in rivals.items():
+            if name in option_fields(cls):
+                raise RulekitError(f"Option {name!r} is for the {label}. Leave it out, or choose that.")
+        raise unknown("option", name, known)
+
+
+def build_options(cls: type[Options], values: Mapping[str, Any], rivals: Mapping[str, type] = {}) -> Options:
+    """Make an instance from `values`, all of which must be its fields."""
+    check_names(values, [cls], rivals)
     return pick_options(cls, values)
 
 
@@ -42,12 +62,10 @@ def share_options(classes: Sequence[type], values: Mapping[str, Any]) -> list[An
     return [pick_options(cls, values) for cls in classes]
 
 
-def check_names(values: Iterable[str], classes: Iterable[type]) -> None:
-    """Refuse any name that is a field of none of the classes."""
-    known = [name for cls in classes for name in option_fields(cls)]
-    for name in values:
-        if name not in known:
-            raise unknown("option", name, known)
+def split_options(cls: type[Options], values: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+    """An instance made from those of `values` that are its fields, and the other values."""
+    others = {name: value for name, value in values.items() if name not in option_fields(cls)}
+    return pick_options(cls, values), others
 
 
 def pick_options(cls: type[Options], values: Mapping[str, Any]) -> Options:
@@ -62,6 +80,8 @@ def pick_options(cls: type[Options], values: Mapping[str, Any]) -> Options:
                     f"Option {name!r} must be {describe_type(field.type)}, not {values[name]!r}."
                 ) from None
         elif field.default is attrs.NOTHING:
+            if slip := nearest(name, values.keys() - option_fields(cls).keys()):
+                raise RulekitError(f"Option {name!r} is required, not {slip!r}. Did you mean {name!r}?")
             raise RulekitError(f"Option {name!r} is required. {field.metadata.get('help', '')}".strip())
     try:
         return cls(**checked)
@@ -71,10 +91,15 @@ def pick_options(cls: type[Options], values: Mapping[str, Any]) -> Options:
         ) from None
 
 
+def alternatives(kind: Any) -> tuple[Any, ...]:
+    """The members of a union, or else the type itself."""
+    return typing.get_args(kind) if typing.get_origin(kind) in _UNIONS else (kind,)
+
+
 def _conform(value: Any, kind: Any) -> Any:
     """`value` as the annotated type. Only lossless conversions are made; the rest raise TypeError."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (typing.Union, types.UnionType):
+    if origin in _UNIONS:
         for member in arguments:
             try:
                 return _conform(value, member)
@@ -102,7 +127,7 @@ def _conform(value: Any, kind: Any) -> Any:
 
 def describe_type(kind: Any) -> str:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (typing.Union, types.UnionType):
+    if origin in _UNIONS:
         return " or ".join(dict.fromkeys(map(describe_type, arguments)))
     if origin is Literal:
         return f"one of {listed(arguments)}" if len(arguments) > 1 else repr(arguments[0])

@@ -68,7 +68,17 @@ class Registry:
             self._entries[kind] = self._collect(kind)
         return self._entries[kind]
 
-    def get(self, kind: Kind, name: str) -> Any:
+    def items(self, kind: Kind) -> list[Any]:
+        return [entry.item for entry in self.entries(kind)]
+
+    def options(self, kind: Kind) -> dict[str, type]:
+        """Each item's class of options, by a label for messages."""
+        return {f"{kind} {item.name!r}": item.options for item in self.items(kind)}
+
+    def get(self, kind: Kind, name: object) -> Any:
+        """The item with this name. A user may give the item itself, which is then returned."""
+        if not isinstance(name, str):
+            return name
         found = [entry for entry in self.entries(kind) if entry.item.name == name]
         if len(found) > 1:
             raise PluginError(
@@ -76,7 +86,7 @@ class Registry:
                 "Rename one, or remove one of the two plugins."
             )
         if not found:
-            message = str(unknown(kind, name, (entry.item.name for entry in self.entries(kind))))
+            message = str(unknown(kind, name, (item.name for item in self.items(kind))))
             if self.broken:
                 message += f" Plugins that failed to load: {', '.join(self.broken)}; see `rulekit plugins`."
             raise RulekitError(message)

@@ -4,15 +4,14 @@ from typing import Any
 
 import click
 
-from rulekit.base.atomic import check_writable
 from rulekit.base.errors import log
 from rulekit.cli.flags import (
+    check_output,
     flags_for,
     given,
     output_flag,
     plugin_flag,
     plugin_options,
-    refuse_overwrite,
     set_flag,
 )
 from rulekit.cli.models import deliver
@@ -42,9 +41,7 @@ def command(data: str, output: str | None, score: bool, holdout: str | None, **f
     rulekit fit weather.csv --target play --algorithm improved_id3 --set attribute_weights.outlook=0.95
     """
     job = FitJob.of(without_shorthand(given(flags)))
-    refuse_overwrite(output, data, holdout, *job.options.plugins)
-    if output:
-        check_writable(output)
+    check_output(output, data, holdout, *job.options.plugins)
     with job.opened(data) as table:
         model, binned = job.fit(table)
         deliver(model, output)

@@ -3,7 +3,6 @@
 import csv
 import re
 import tomllib
-import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeVar
@@ -12,9 +11,9 @@ import attrs
 import click
 from click.core import ParameterSource
 
-from rulekit.base.atomic import is_input
+from rulekit.base.atomic import check_writable, is_input
 from rulekit.base.errors import RulekitError
-from rulekit.base.options import option_fields
+from rulekit.base.options import alternatives, option_fields
 from rulekit.base.registry import Kind, registry
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -54,7 +53,7 @@ def flags_for(
 
 def plugin_options(kind: Kind) -> list[type]:
     """The options of the installed plugins of a kind. Those of a plugin file are given with --set."""
-    return [entry.item.options for entry in registry().entries(kind)]
+    return list(registry().options(kind).values())
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,6 +69,13 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
+def check_output(output: str | None, *inputs: str | None) -> None:
+    """Refuse, before any long work, an output that is an input or that cannot be written."""
+    refuse_overwrite(output, *inputs)
+    if output:
+        check_writable(output)
+
+
 def refuse_overwrite(output: str | None, *inputs: str | None) -> None:
     """Stop a slip of the keyboard from replacing the data or the model that a command reads."""
     if output and is_input(output, filter(None, inputs)):
@@ -77,12 +83,7 @@ def refuse_overwrite(output: str | None, *inputs: str | None) -> None:
 
 
 def _flag(field: "attrs.Attribute[Any]", required: bool) -> Callable[[Command], Command]:
-    members = (
-        typing.get_args(field.type)
-        if typing.get_origin(field.type) in (typing.Union, types.UnionType)
-        else ()
-    )
-    kind: Any = members[0] if members else field.type
+    kind = alternatives(field.type)[0]
     origin = typing.get_origin(kind)
     name, text = "--" + field.name.replace("_", "-"), field.metadata.get("help", "")
     if kind is bool:

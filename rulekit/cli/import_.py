@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from rulekit.base.atomic import check_writable
-from rulekit.cli.flags import given, output_flag, plugin_flag, refuse_overwrite, set_flag
+from rulekit.cli.flags import check_output, given, output_flag, plugin_flag, set_flag
 from rulekit.cli.models import deliver
 from rulekit.importing.importer import import_model
 
@@ -18,7 +17,5 @@ from rulekit.importing.importer import import_model
 @set_flag
 def command(file: str, output: str | None, **flags: Any) -> None:
     """Turn another tool's model into a rulekit model, and print its rules."""
-    refuse_overwrite(output, file, *flags["plugins"])
-    if output:
-        check_writable(output)
+    check_output(output, file, *flags["plugins"])
     deliver(import_model(file, **given(flags)), output)

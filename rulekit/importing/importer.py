@@ -33,15 +33,13 @@ def import_model(
         source = Path(source).expanduser()
         if not os.path.isfile(source):  # noqa: PTH113 (never raises)
             raise RulekitError(f"There is no file {str(source)!r}. Check the path.")
-    if not isinstance(importer, Importer):
-        installed = registry(plugins)
-        candidates = [entry.item for entry in installed.entries("importer")]
-        importer = installed.get("importer", importer) if importer else _accepting(source, candidates)
-    with blaming(f"Importer {importer.name!r}"):
-        model = importer.read(source, build_options(importer.options, options))
+    installed = registry(plugins)
+    chosen = installed.get("importer", importer or _accepting(source, installed.items("importer")))
+    with blaming(f"Importer {chosen.name!r}"):
+        model = chosen.read(source, build_options(chosen.options, options, installed.options("importer")))
     if not isinstance(model, Model):
-        raise PluginError(f"Importer {importer.name!r} must return a model, not {type(model).__name__}.")
-    return model if model.method else attrs.evolve(model, method=importer.name)
+        raise PluginError(f"Importer {chosen.name!r} must return a model, not {type(model).__name__}.")
+    return model if model.method else attrs.evolve(model, method=chosen.name)
 
 
 def _accepting(source: Any, importers: list[Importer]) -> Importer:

@@ -1,6 +1,6 @@
 """Run any learner: check its options, read and bin the table, and finish its model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from rulekit.backends import LargeTable, SourceOptions, open_data
 from rulekit.backends.preparing.declared import with_declared_categories
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import PluginError, RulekitError, blaming
-from rulekit.base.options import check_names, option, option_fields, pick_options
+from rulekit.base.options import check_names, option, option_names, pick_options
 from rulekit.base.registry import Registry, registry
 from rulekit.base.threads import workers
 from rulekit.learners.binned import BinnedTable
@@ -25,7 +25,7 @@ class LearnerOptions:
 
 
 SHARED_OPTIONS = (LearnerOptions, DataOptions, ReadOptions, SourceOptions)
-SHARED_NAMES = frozenset(name for cls in SHARED_OPTIONS for name in option_fields(cls))
+SHARED_NAMES = frozenset(option_names(SHARED_OPTIONS))
 
 
 @attrs.frozen(eq=False)
@@ -35,45 +35,44 @@ class FitJob:
     learner: Learner
     given: Mapping[str, Any]
     options: DataOptions
+    reading: ReadOptions
+    source: SourceOptions
     configuration: Configuration
     plugins: Registry
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], data: Data = None, plugins: Registry | None = None) -> Self:
+    def of(cls, given: Mapping[str, Any], data: Data | None = None) -> Self:
         """`data` is not read. Only a pandas frame's types can add to the options."""
-        job = cls.unchecked(with_declared_categories(data, given), plugins)
-        job.refuse_other_learners(given)
-        check_names(given, job.option_classes)
+        job = cls.unchecked(with_declared_categories(data, given))
+        job.check_names(given)
         return job
 
     @classmethod
     def unchecked(cls, given: Mapping[str, Any], plugins: Registry | None = None) -> Self:
         """Options that this learner does not have are passed over."""
         options = pick_options(DataOptions, given)
-        plugins, choice = plugins or registry(options.plugins), pick_options(LearnerOptions, given).learner
-        learner = plugins.get("learner", choice) if isinstance(choice, str) else choice
+        reading, source = pick_options(ReadOptions, given), pick_options(SourceOptions, given)
+        plugins = plugins or registry(options.plugins)
+        learner = plugins.get("learner", pick_options(LearnerOptions, given).learner)
         own = pick_options(learner.options, given)
-        configuration = (
-            learner.configure(own, given, plugins)
-            if learner.configure
-            else Configuration(settings=own, tasks=learner.tasks)
-        )
+        if learner.configure:
+            configuration = learner.configure(own, given, plugins)
+        else:
+            configuration = Configuration(settings=own, tasks=learner.tasks)
         options = attrs.evolve(options, max_bins=options.max_bins or learner.max_bins)
-        return cls(learner, given, options, configuration, plugins)
+        return cls(learner, given, options, reading, source, configuration, plugins)
 
     @property
     def option_classes(self) -> list[type]:
         return [*SHARED_OPTIONS, self.learner.options, *self.configuration.option_classes]
 
+    def check_names(self, names: Iterable[str], *others: type) -> None:
+        """Refuse a name that is neither an option of this fit nor a field of the other classes."""
+        check_names(names, [*self.option_classes, *others], self.plugins.options("learner"))
+
     def refuse_other_learners(self, names: Mapping[str, Any]) -> None:
-        known = {name for cls in self.option_classes for name in option_fields(cls)}
-        for name in sorted(names.keys() - known):
-            for entry in self.plugins.entries("learner"):
-                if name in option_fields(entry.item.options):
-                    raise RulekitError(
-                        f"Option {name!r} is for the learner {entry.item.name!r}, not {self.learner.name!r}. "
-                        "Leave it out, or choose that learner."
-                    )
+        rivals = self.plugins.options("learner")
+        self.check_names(names.keys() & set(option_names(rivals.values())))
 
     def with_options(self, **changes: Any) -> Self:
         return self.unchecked({**self.given, **changes}, self.plugins)
@@ -83,8 +82,7 @@ class FitJob:
             return self.fit(table)[0]
 
     def opened(self, data: Data) -> AbstractContextManager[Table | LargeTable]:
-        where, reading = pick_options(SourceOptions, self.given), pick_options(ReadOptions, self.given)
-        return open_data(data, where, reading, self.options.reads, self.options.target)
+        return open_data(data, self.source, self.reading, self.options.reads, self.options.target)
 
     def fit(self, table: Table | LargeTable) -> tuple[RuleModel, BinnedTable]:
         """The model, and what the learner made it from."""
@@ -99,7 +97,7 @@ class FitJob:
             model = counted_on_all_rows(model, table, self.options)
         if not model.method:
             model = attrs.evolve(model, method=learner.name)
-        model = remember_reading(model, pick_options(ReadOptions, self.given), table.found)
+        model = remember_reading(model, self.reading, table.found)
         self.configuration.advise(model)
         return model, binned
 

@@ -145,9 +145,9 @@ def test_a_killed_build_leaves_the_earlier_files(moment, project):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (HEAD + "max_dept = 3", "Unknown key 'max_dept'. Did you mean 'max_depth'?"),
+        (HEAD + "max_dept = 3", "Unknown option 'max_dept'. Did you mean 'max_depth'?"),
         (HEAD + '[[exports]]\nfile = "a.py"', "Did you mean 'export'?"),
-        (HEAD + '[[export]]\nfile = "a.sql"\ndialekt = "sqlite"', "export 1: Unknown key 'dialekt'. Did you"),
+        (HEAD + '[[export]]\nfile = "a.sql"\ndialekt = "sqlite"', "export 1: Unknown option 'dialekt'. Did"),
         (HEAD + '[[export]]\nfiel = "a.sql"', "Did you mean 'file'?"),
         (HEAD + '[[export]]\nfile = "a.sql"\ndialect = "sqlit"', "Did you mean 'sqlite'?"),
         (HEAD + '[[export]]\nfile = "a.xyz"', "Set `to`"),

@@ -11,13 +11,21 @@ from typing import Any
 
 import attrs
 
-from rulekit.base.errors import RulekitError, unknown
-from rulekit.base.options import option, option_fields, pick_options
-from rulekit.base.registry import Registry, registry
+from rulekit.base.errors import RulekitError
+from rulekit.base.options import (
+    Options,
+    check_names,
+    option,
+    option_fields,
+    pick_options,
+    share_options,
+    split_options,
+)
+from rulekit.base.registry import Registry
 from rulekit.compiler import DialectOptions, Target
 from rulekit.compiler.exporting import checked_options, find_target
 from rulekit.evaluation.totals import CountOptions
-from rulekit.learners.fitting import SHARED_OPTIONS, FitJob
+from rulekit.learners.fitting import FitJob
 from rulekit.report import ReportOptions
 from rulekit.tables import ReadOptions
 from rulekit.workflows.fitting import without_shorthand
@@ -98,9 +106,8 @@ class Spec:
             return str(self.path.parent / path)
         pattern = str(glob.escape(str(self.path.parent)) / path)
         if value != data and not glob.glob(pattern, recursive=True):  # noqa: PTH207 (it may be absolute)
-            raise RulekitError(
-                f"{data} is neither a file nor a URL. Set it to one."
-            )  # it may hold a password
+            # The variable's value is not shown, since it may hold a password.
+            raise RulekitError(f"{data} is neither a file nor a URL. Set it to one.")
         return pattern
 
 
@@ -143,22 +150,18 @@ def _spec(path: Path, values: dict[str, Any]) -> Spec:
     folder = path.parent
     sections = {name: _tables(values.pop(name, []), name) for name in ("export", "report")}
     plugins = [str(folder / file) for file in pick_options(ReportOptions, values).plugins]
-    installed = registry(plugins)
-    if "target" not in values:  # it may be misspelt
-        _split(
-            values, SpecKeys, *SHARED_OPTIONS, *(entry.item.options for entry in installed.entries("learner"))
-        )
-    job = FitJob.unchecked({**without_shorthand(values), "plugins": plugins}, installed)
-    job.refuse_other_learners(values)
-    keys, options = _split(values, SpecKeys, *job.option_classes)
+    job = FitJob.unchecked({**without_shorthand(values), "plugins": plugins})
+    job.check_names(values, SpecKeys)
+    keys, options = _own_keys(SpecKeys, values)
     reading = {name: value for name, value in options.items() if name in option_fields(ReadOptions)}
     exports, reports = [], []
     for number, table in enumerate(sections["export"], 1):
         with about(f"export {number}"):
-            exports.append(_export(table, folder, installed))
+            exports.append(_export(table, folder, job.plugins))
     for number, table in enumerate(sections["report"], 1):
         with about(f"report {number}"):
-            page, given = _split(table, ReportKeys, ReportOptions, CountOptions, ReadOptions)
+            page, given = _own_keys(ReportKeys, table)
+            share_options([ReportKeys, ReportOptions, CountOptions, ReadOptions], table)
             reports.append(Report(folder / page.file, page.data, {**reading, **given, "plugins": plugins}))
     model = folder / keys.model if keys.model else None
     return Spec(path, keys.data, job, model, tuple(exports), tuple(reports))
@@ -171,37 +174,21 @@ def _tables(value: Any, name: str) -> list[dict[str, Any]]:
     return tables
 
 
-def _split(values: Mapping[str, Any], keys: type, *classes: type) -> tuple[Any, dict[str, Any]]:
+def _own_keys(keys: type[Options], values: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
     """The spec's own keys, and the options that it hands on."""
-    known = [name for cls in (keys, *classes) for name in option_fields(cls)]
-    for name in values:
-        if name not in known:
-            raise unknown("key", name, known)
-    own = _own_keys(values, keys)
-    for cls in classes:
-        if cls in (*SHARED_OPTIONS, ReportOptions):
-            pick_options(cls, values)
-    return own, {name: value for name, value in values.items() if name not in option_fields(keys)}
-
-
-def _own_keys(values: Mapping[str, Any], keys: type) -> Any:
     for name in _MAY_HOLD_PASSWORDS:
         if not isinstance(values.get(name, ""), str):  # the usual message would show the value
             raise RulekitError(f"Key {name!r} must be text, in quotes.")
-    return pick_options(keys, values)
+    return split_options(keys, values)
 
 
 def _export(values: dict[str, Any], folder: Path, installed: Registry) -> Export:
-    if "file" not in values:
-        _split(values, ExportKeys, *(entry.item.options for entry in installed.entries("target")))
-    keys = _own_keys(values, ExportKeys)
-    by_ending = {
-        ending: entry.item.name for entry in installed.entries("target") for ending in entry.item.suffixes
-    }
+    keys, options = _own_keys(ExportKeys, values)
+    by_ending = {ending: target.name for target in installed.items("target") for ending in target.suffixes}
     if (name := keys.to or by_ending.get(Path(keys.file).suffix.lower())) is None:
         raise RulekitError(f"The name {keys.file} does not tell which target is meant. Set `to`.")
     target = find_target(folder / name if Path(name).suffix else name, installed)
-    _, options = _split(values, ExportKeys, target.options)
+    check_names(values, [ExportKeys, target.options], installed.options("target"))
     chosen = checked_options(target, options, installed)
     if keys.connection and not (isinstance(chosen, DialectOptions) and "dialect" in options):
         raise RulekitError("A connection is for SQL with a `dialect`. Set that, or leave the connection out.")
