@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from rulekit.engine.folds import FoldScheme, Subset
     from rulekit.engine.model_builder import ModelBuilder
     from rulekit.engine.totals import Floats
-    from rulekit.model.rulemodel import RuleModel
 
 _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
 _TICKS_A_DAY = {"Date": 1, "ms": 86_400_000, "us": 86_400_000_000}  # nanoseconds do not reach so far
@@ -59,7 +58,7 @@ class HeldRows(Protocol):
         """
 
     def binned(self, column: Column, sample: Floats, bins: int) -> BinMapper:
-        """The axis of a column with too many values to keep, given a sorted sample of its numbers."""
+        """The bin mapper of a column with too many values to keep, given a sorted sample of its numbers."""
 
     def counter(
         self, builder: ModelBuilder, weight_scale: float, scheme: FoldScheme, workers: Workers
@@ -128,14 +127,6 @@ class LargeTable(abc.ABC):
     @abc.abstractmethod
     def subsets(self, names: list[str], seed: int) -> AbstractContextManager[Callable[[Subset], LargeTable]]:
         """A function that gives some rows as a table of their own, with values in the named columns."""
-
-    @abc.abstractmethod
-    def digest(self, model: RuleModel, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
-        """Totals for each `rule` id and `truth`: `rows`, `weight`, and the `lightest` weight, -1 if unusable.
-
-        In regression `truth` is 0 or null, and the weighted `error`, `absolute` and `squared` errors follow.
-        Beyond `limit` groups, some are left out.
-        """
 
 
 def check_calendar(name: str, values: pl.Series) -> None:

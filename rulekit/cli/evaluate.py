@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from rulekit.base.atomic import check_writable, write_text
+from rulekit.base.atomic import write_text
 from rulekit.base.options import share_options
-from rulekit.cli.flags import flags_for, given, refuse_overwrite
+from rulekit.cli.flags import check_output, flags_for, given
 from rulekit.evaluation import Evaluation, IntervalOptions, with_totals
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.totals import CountOptions, count_rows
@@ -34,9 +34,7 @@ def command(model_path: str, data: str, as_json: bool, output: str | None, **fla
     rulekit evaluate model.json holdout.csv
     rulekit evaluate edited.rules churn.csv --recount counted.rules
     """
-    refuse_overwrite(output, model_path, data)
-    if output:
-        check_writable(output)
+    check_output(output, model_path, data)
     model, options = open_model(model_path), given(flags)
     counting, reading, interval = share_options([CountOptions, ReadOptions, IntervalOptions], options)
     totals = count_rows(model, data, counting, reading)

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from rulekit.base.atomic import check_writable, write_text
+from rulekit.base.atomic import write_text
 from rulekit.base.errors import log
-from rulekit.cli.flags import flags_for, given, plugin_flag, refuse_overwrite
+from rulekit.cli.flags import check_output, flags_for, given, plugin_flag
 from rulekit.evaluation.totals import CountOptions
 from rulekit.report import ReportOptions
 from rulekit.ruletext import open_model
@@ -30,10 +30,8 @@ def command(model_path: str, data: str | None, output: str | None, **flags: Any)
     rulekit report model.json -o report.html
     rulekit report model.json next_month.csv --dialect postgres -o report.html
     """
-    refuse_overwrite(output, model_path, data, *flags["plugins"])
-    if output:
-        check_writable(output)
-    elif sys.stdout.isatty():
+    check_output(output, model_path, data, *flags["plugins"])
+    if not output and sys.stdout.isatty():
         raise click.UsageError(f"A page is no use in a terminal. Add -o {Path(model_path).stem}.html.")
     page = open_model(model_path).report(data, **given(flags))
     if output:

@@ -114,9 +114,8 @@ def _wilson(hits: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
     """Wilson's interval, which stays sensible for small rules and for precisions near 0 or 1."""
     middle = (hits + z**2 / 2) / (trials + z**2)
     margin = z * np.sqrt(share(hits * (trials - hits), trials) + z**2 / 4) / (trials + z**2)
-    return np.where(hits > 0, middle - margin, 0 * margin), np.where(
-        hits < trials, middle + margin, 1 + 0 * margin
-    )
+    low, high = np.where(hits > 0, middle - margin, 0), np.where(hits < trials, middle + margin, 1)
+    return np.where(trials > 0, low, np.nan), np.where(trials > 0, high, np.nan)
 
 
 def _auc(scores: Floats, counts: Floats) -> Any:

@@ -1,29 +1,19 @@
-"""The only part of an evaluation that touches rows. Its totals add up, so any backend can supply them."""
+"""The totals of each rule, from which every measure follows."""
 
 import attrs
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.backends import LargeTable, SourceOptions, locate
-from rulekit.backends.preparing.rows import answered
-from rulekit.base.errors import RulekitError, absent_column, counted, listed, log
-from rulekit.base.options import option
-from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
+from rulekit.base.errors import RulekitError, counted, listed, log
+from rulekit.evaluation.groups import ERRORS, MOST_NEW_CLASSES, CountOptions, Grouper
+from rulekit.model.columns import Value
 from rulekit.model.rulemodel import RuleModel
-from rulekit.tables import Data, ReadOptions, read_columns
+from rulekit.tables import Data, ReadOptions
+
+__all__ = ["ClassTotals", "CountOptions", "ErrorTotals", "Floats", "count_rows", "share"]
 
 Floats = NDArray[np.float64]
-
-MOST_NEW_CLASSES = 1000
-
-
-@attrs.frozen
-class CountOptions(SourceOptions):
-    target: str | None = option(
-        None, help="The column of true answers, if not the one that the model predicts."
-    )
-    weights: str | None = option(None, help="A column that says how many rows each row stands for.")
 
 
 @attrs.frozen(eq=False)
@@ -62,91 +52,39 @@ def share(part: Floats, whole: Floats) -> Floats:
 def count_rows(
     model: RuleModel, data: Data, options: CountOptions, reading: ReadOptions
 ) -> ClassTotals | ErrorTotals:
-    name, reading = options.target or model.target.name, reading.for_model(model)
-    target = attrs.evolve(model.target, name=name) if model.classes else Column(name, "Float64")
-    if target.kind == "text":  # never an Enum, since new data may hold new classes
-        target = Column(name, "String", categories=tuple(map(str, model.classes)))
-    extra = [target, *([Column(options.weights, "Float64")] if options.weights else [])]
-    wanted = {column.name: column for column in (*extra, *model.inputs.values())}
-    features = [column.name for column in model.features]
-    with locate(data, options, reading, wanted.__contains__, {*features, *wanted}) as found:
-        if isinstance(found, LargeTable):
-            from rulekit.backends.digests import count_large
-
-            return count_large(model, found, target, options.weights)
-        frame = read_columns(found, wanted.values(), reading, features)
-    for column in extra:
-        if column.name not in frame.columns:
-            raise absent_column(column.name, frame.columns)
-    frame = _answered(frame, name)
-    truth, weights = as_truth(frame[name], target).alias(name), _weights(frame, options.weights)
-    positions = rule_positions(model, model.rule_ids(frame))
+    grouper = Grouper(model, options)
+    name = grouper.target.name
+    groups = _answered(grouper.of_data(data, reading), name)
+    if not ((groups["least_weight"] >= 0).all() and 0 < groups["weight"].sum() < np.inf):
+        raise RulekitError(
+            f"The weights in {options.weights!r} must be finite numbers, none missing or negative, "
+            "not all zero."
+        )
+    positions = groups["rule"].to_numpy()
     if model.classes:
-        return class_totals(model, truth, positions, weights)
-    errors = (
-        truth.to_numpy() - np.array([outcome.prediction for outcome in model.outcomes.values()])[positions]
-    )
-    if not np.isfinite(errors).all():
-        raise infinite_truth(name)
-    terms = (1, errors, np.abs(errors), errors**2)
-    return ErrorTotals(*(_sums(positions, weights * term, model.n_rules) for term in terms))
+        labels, codes = _class_codes(model, groups["truth"], name)
+        counts = _sums(positions * len(labels) + codes, groups["weight"], model.n_rules * len(labels))
+        return ClassTotals(labels, counts.reshape(model.n_rules, len(labels)))
+    sums = [_sums(positions, groups[column], model.n_rules) for column in ("weight", *ERRORS)]
+    if not np.isfinite(sums).all():
+        raise RulekitError(f"Column {name!r} holds an infinite value. Remove those rows.")
+    return ErrorTotals(*sums)
 
 
-def _answered(frame: pl.DataFrame, name: str) -> pl.DataFrame:
-    kept = answered(frame[name])
-    check_answered(name, frame.height, int(kept.sum()))
-    return frame if kept.all() else frame.filter(kept.alias("kept"))
-
-
-def check_answered(name: str, n_rows: int, n_answered: int) -> None:
-    if not n_answered:
+def _answered(groups: pl.DataFrame, name: str) -> pl.DataFrame:
+    if groups["truth"].null_count() == groups.height:
         raise RulekitError(f"No row has a value of {name!r}. Give data that holds the true answers.")
-    if n_answered < n_rows:
-        log.warning(f"Left out {counted(n_rows - n_answered, 'row')} with no value of {name!r}.")
+    if not groups["truth"].has_nulls():
+        return groups
+    n_left_out = groups["rows"].filter(groups["truth"].is_null()).sum()
+    log.warning(f"Left out {counted(int(n_left_out), 'row')} with no value of {name!r}.")
+    return groups.drop_nulls("truth")
 
 
-def rule_positions(model: RuleModel, rule_ids: pl.Series) -> NDArray[np.int64]:
-    return rule_ids.replace_strict(list(model.outcomes), range(model.n_rules)).to_numpy()
-
-
-def infinite_truth(name: str) -> RulekitError:
-    return RulekitError(f"Column {name!r} holds an infinite value. Remove those rows.")
-
-
-def as_truth(series: pl.Series, target: Column) -> pl.Series:
-    kind, series = kind_of(series.dtype), anonymous(series)
-    if kind == target.kind == "text":
-        return series.cast(pl.String)
-    if series.dtype == target.dtype or (kind in NUMBER_KINDS and target.kind in NUMBER_KINDS):
-        converted = series.cast(target.dtype, strict=False)
-        if target.kind == "float" or converted.cast(series.dtype).equals(series):
-            return converted
-    raise RulekitError(
-        f"Column {target.name!r} is {series.dtype} here, but the model predicts {target.dtype}. "
-        "Convert it to that type."
-    )
-
-
-def _weights(frame: pl.DataFrame, name: str | None) -> Floats:
-    if name is None:
-        return np.ones(frame.height)
-    if frame[name].dtype.is_numeric():
-        weights = frame[name].cast(pl.Float64).to_numpy()
-        if (weights >= 0).all() and 0 < weights.sum() < np.inf:
-            return weights
-    raise bad_weights(name)
-
-
-def bad_weights(name: str) -> RulekitError:
-    return RulekitError(
-        f"The weights in {name!r} must be finite numbers, none missing or negative, not all zero."
-    )
-
-
-def class_totals(
-    model: RuleModel, truth: pl.Series, positions: NDArray[np.int64], weights: Floats
-) -> ClassTotals:
-    name, truth = truth.name, anonymous(truth)
+def _class_codes(
+    model: RuleModel, truth: pl.Series, name: str
+) -> tuple[tuple[Value, ...], NDArray[np.int64]]:
+    """The model's classes, then any others; and the position of each truth among them."""
     found = truth.unique()
     if new := sorted(set(found) - set(model.classes)):
         if len(new) > MOST_NEW_CLASSES:
@@ -154,10 +92,9 @@ def class_totals(
         log.warning(f"The data holds {listed(new)} in {name!r}, which the model never predicts.")
     labels = (*model.classes, *new)
     code_of = {label: code for code, label in enumerate(labels)}
-    codes = truth.replace_strict(found, [code_of[label] for label in found], return_dtype=pl.Int64).to_numpy()
-    counts = _sums(positions * len(labels) + codes, weights, model.n_rules * len(labels))
-    return ClassTotals(labels, counts.reshape(model.n_rules, len(labels)))
+    codes = truth.replace_strict(found, [code_of[label] for label in found], return_dtype=pl.Int64)
+    return labels, codes.to_numpy()
 
 
-def _sums(groups: NDArray[np.int64], terms: Floats, n_groups: int) -> Floats:
-    return np.bincount(groups, terms, n_groups).astype(np.float64)
+def _sums(positions: NDArray[np.int64], terms: pl.Series, size: int) -> Floats:
+    return np.bincount(positions, terms.to_numpy(), size).astype(np.float64)

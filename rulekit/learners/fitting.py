@@ -70,10 +70,6 @@ class FitJob:
         """Refuse a name that is neither an option of this fit nor a field of the other classes."""
         check_names(names, [*self.option_classes, *others], self.plugins.options("learner"))
 
-    def refuse_other_learners(self, names: Mapping[str, Any]) -> None:
-        rivals = self.plugins.options("learner")
-        self.check_names(names.keys() & set(option_names(rivals.values())))
-
     def with_options(self, **changes: Any) -> Self:
         return self.unchecked({**self.given, **changes}, self.plugins)
 

@@ -10,7 +10,7 @@ from rulekit.evaluation.totals import Floats
 from rulekit.model.base import Model
 from rulekit.report.figures import RuleRow
 
-_MOST_CLASSES = 20
+_MOST_CLASSES = 20  # a larger matrix does not fit a screen
 _BINS = 31  # odd, so that one is centred on no error
 
 

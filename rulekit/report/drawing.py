@@ -9,7 +9,7 @@ from rulekit.model.rule import Outcome
 from rulekit.model.tree import Tree
 
 _OPEN_ROWS = 16  # a larger tree starts with its lighter branches folded
-_SMALL_TREE = 32
+_SMALL_TREE = 32  # rules; up to here nothing starts folded
 _DIAGRAM_DEPTH, _DIAGRAM_RULES = 4, 12  # as much as a screen holds
 
 

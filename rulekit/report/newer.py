@@ -10,7 +10,8 @@ import polars as pl
 from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError
 from rulekit.evaluation import Evaluation, evaluate
-from rulekit.evaluation.totals import CountOptions, Floats, rule_positions
+from rulekit.evaluation.groups import rule_positions
+from rulekit.evaluation.totals import CountOptions, Floats
 from rulekit.model.columns import Column
 from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
@@ -56,7 +57,7 @@ def read_newer(model: RuleModel, data: Data, counting: CountOptions, reading: Re
     if not frame.height:
         raise RulekitError(f"There are no rows in {source.label}. Give some, or leave the data out.")
     weights = row_weights(frame, counting.weights) if counting.weights else np.ones(frame.height)
-    positions = rule_positions(model, model.rule_ids(frame))
+    positions = rule_positions(model, model.rule_ids(frame)).to_numpy()
     evaluation = residuals = None
     if target in columns and _has_values(frame[target]):
         evaluation = evaluate(model, frame, **attrs.asdict(counting))

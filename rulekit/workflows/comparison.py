@@ -10,7 +10,7 @@ import polars as pl
 
 from rulekit.backends.preparing.declared import with_declared_categories
 from rulekit.base.errors import RulekitError, log, progress, quietly
-from rulekit.base.options import check_names, option, option_fields, pick_options
+from rulekit.base.options import option, option_fields, pick_options
 from rulekit.base.threads import need_polars_threads
 from rulekit.engine.algorithm import Algorithm
 from rulekit.engine.criterion import Criterion
@@ -53,7 +53,8 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     options = with_declared_categories(data, {**options, "target": target})
     wanted = pick_options(CompareOptions, options)
     contenders = list(_contenders(wanted, options))
-    _check_options(options, [contender.job for contender in contenders])
+    option_classes = [cls for contender in contenders for cls in contender.job.option_classes]
+    contenders[0].job.check_names(options, CompareOptions, *option_classes)
     validation = _validation(data, contenders[0].job)
     task = validation.training.target.task
     suited = [each for each in contenders if not each.default_name or task in each.job.configuration.tasks]
@@ -72,13 +73,6 @@ def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     for name, failure in failures.items():
         log.warning("Left out %r: %s", name, failure)
     return pl.concat(rows).sort(METRICS[task], descending=True, nulls_last=True, maintain_order=True)
-
-
-def _check_options(options: Mapping[str, Any], jobs: list[FitJob]) -> None:
-    classes = [CompareOptions, *(cls for job in jobs for cls in job.option_classes)]
-    known = {name for cls in classes for name in option_fields(cls)}
-    jobs[0].refuse_other_learners({name: value for name, value in options.items() if name not in known})
-    check_names(options, classes)
 
 
 def _validation(data: Data, job: FitJob) -> Validation:

@@ -72,6 +72,12 @@ def test_a_weight_counts_as_that_many_rows():
     assert HAND.evaluate(ROWS, weights="w").rules.equals(HAND.evaluate(repeated).rules)
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_booleans_serve_as_weights(stream):
+    rows = ROWS.with_columns(pl.col("w") > 1)
+    assert HAND.evaluate(rows, weights="w", stream=stream).rules.equals(HAND.evaluate(rows.filter("w")).rules)
+
+
 def test_a_rule_that_takes_no_rows_has_no_precision():
     rules = HAND.evaluate(ROWS).rules
     assert rules.select("rule_id", "text", "support").rows() == [

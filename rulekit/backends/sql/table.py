@@ -9,22 +9,18 @@ from contextlib import contextmanager, nullcontext, suppress
 import attrs
 import polars as pl
 
-from rulekit.backends.digests import ERRORS, digest_frame, read_by_digest
 from rulekit.backends.large import HeldRows, LargeTable
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.backends.sql.parts import in_subset
 from rulekit.backends.sql.relation import Relation
 from rulekit.backends.sql.statistics import statistic_sql
 from rulekit.base.errors import RulekitError, absent_column
-from rulekit.compiler.literals import is_padded
 from rulekit.database import DatabaseError
 from rulekit.database.pushdown import Pushdown, Schema
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.folds import Subset
-from rulekit.evaluation.totals import as_truth
 from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
 from rulekit.model.reading import FileReading
-from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import ReadOptions, Spellings
 from rulekit.tables.codes import codes_by_column
 
@@ -55,7 +51,7 @@ class DatabaseTable(LargeTable):
     def spellings(self) -> Spellings:
         """The words for missing that each column of text holds."""
         names = [name for name in self._codes if kind_of(self.schema[name]) == "text"]
-        relation = self._relation(names)
+        relation = self.relation(names)
         met = {name: relation.codes_met(name) for name in names}
         return {name: {MISSING_KEY: words} for name, words in met.items() if words}
 
@@ -67,24 +63,24 @@ class DatabaseTable(LargeTable):
         return int(self._engine.database.rows(f"SELECT COUNT(*) FROM {self._source}")[0][0])
 
     def head(self) -> pl.DataFrame:
-        return self._head(self._relation(name for name, dtype in self.schema.items() if kind_of(dtype)))
+        return self.first_rows(self.relation(name for name, dtype in self.schema.items() if kind_of(dtype)))
 
     def draw(self, names: list[str], share: float, seed: int, target: str | None = None) -> pl.DataFrame:
-        relation = self._relation(names)
+        relation = self.relation(names)
         rows = relation.select(self._engine.row_number if share < 1 else None, seed)
         if target is not None:
             rows = f"SELECT * FROM ({rows}) AS r WHERE {relation.aliases[target]} IS NOT NULL"
         return relation.sample(rows, share) if share < 1 else self._engine.frame(rows, relation.schema(names))
 
     def check_statistic(self, name: str, scorer: BoundCriterion, rows: pl.DataFrame) -> None:
-        statistic_sql(name, scorer, self._relation(rows.columns))
+        statistic_sql(name, scorer, self.relation(rows.columns))
 
     @contextmanager
     def hold(self, names: list[str], options: DataOptions) -> Iterator[HeldRows]:
         from rulekit.backends.counting.placement import table_changed
         from rulekit.backends.sql.rows import DatabaseRows  # which imports Numba
 
-        engine, relation = self._engine, self._relation(names)
+        engine, relation = self._engine, self.relation(names)
         if number := self._number or engine.steady_number(self._source, self._name, relation.values):
             in_place = DatabaseRows(
                 relation, relation.select(), relation.select(number, options.seed), options
@@ -101,12 +97,12 @@ class DatabaseTable(LargeTable):
     def subsets(self, names: list[str], seed: int) -> Iterator[Callable[[Subset], LargeTable]]:
         engine, prefix = self._engine, f"rulekit_{uuid.uuid4().hex[:8]}_"
         columns, row = [engine.dialect.identifier(name) for name in names], f"{prefix}row"
-        number = engine.steady_number(self._source, self._name, self._relation(names).values)
+        number = engine.steady_number(self._source, self._name, self.relation(names).values)
         numbered = f"SELECT {', '.join(columns)}, {number or engine.row_number} AS {row} FROM {self._source}"
         with nullcontext(f"({numbered}) AS given") if number else self._copied(numbered) as source:
 
             def subset_of(subset: Subset) -> LargeTable:
-                keys = attrs.evolve(self._relation(subset.scheme.columns), source=source, prefix=prefix)
+                keys = attrs.evolve(self.relation(subset.scheme.columns), source=source, prefix=prefix)
                 rows = (
                     f"({keys.select(row, seed, [*columns, row])}) AS r WHERE {in_subset(subset, keys, seed)}"
                 )
@@ -130,42 +126,33 @@ class DatabaseTable(LargeTable):
             with suppress(DatabaseError), engine.database.guarded():  # a lost session took its tables with it
                 engine.database.drop(name)
 
-    def digest(self, model: RuleModel, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
-        engine, names = self._engine, [column.name for column in read_by_digest(model, target, weights)]
+    def grouped(
+        self,
+        relation: Relation,
+        items: Mapping[str, str],
+        keys: Sequence[str],
+        totals: Sequence[str],
+        schema: Schema,
+        limit: int,
+    ) -> pl.DataFrame:
+        """GROUP BY over named `items`, each computed once a row. More than `limit` rows mean some are cut."""
+        named = ", ".join(f"{item} AS {name}" for name, item in items.items())
+        rows = f"SELECT {named} FROM ({relation.select()}) AS r{self._engine.fence}"
+        places = ", ".join(str(place + 1) for place in range(len(keys)))
+        select = f"SELECT {', '.join([*keys, *totals])} FROM ({rows}) AS r GROUP BY {places}"
+        return self._engine.frame(f"{select} LIMIT {limit + 1}", schema)
+
+    def relation(self, names: Iterable[str], stripped: Iterable[str] = ()) -> Relation:
+        """These columns. Those that are `stripped` lose the padding of CHAR(n)."""
+        columns = {}
         for name in names:
             if name not in self.schema:
                 raise absent_column(name, self.schema)
-        # A model that learned text with no padding meets a CHAR(n) column without it, as its SQL does.
-        known = {name: (*column.categories, *column.named) for name, column in model.inputs.items()}
-        known[target.name] = tuple(map(str, model.classes))
-        relation = self._relation(names, [name for name, texts in known.items() if not is_padded(texts)])
-        digest_frame(model, self._head(relation), target, weights)
-        weight = relation.double(weights) if weights else engine.number(1)
-        truth = relation.aliases[target.name] if model.classes else relation.double(target.name)
-        items = [f"{relation.decision(model, 'rule_id')} AS rule_id", f"{truth} AS truth", f"{weight} AS w"]
-        sums = {"rows": "COUNT(*)", "weight": "SUM(w)", "lightest": "MIN(COALESCE(w, -1))"}
-        group, kind = "truth", self.schema[target.name]
-        if not model.classes:
-            items.append(f"{truth} - {relation.decision(model, 'label')} AS e")
-            sums |= zip(ERRORS, ("SUM(w * e)", "SUM(w * ABS(e))", "SUM(w * e * e)"), strict=True)
-            group, kind = "CASE WHEN truth IS NOT NULL THEN 0 END", pl.Int32()
-        rows = f"SELECT {', '.join(items)} FROM ({relation.select()}) AS r{engine.fence}"
-        select = f"SELECT rule_id, {group}, {', '.join(sums.values())} FROM ({rows}) AS r GROUP BY 1, 2"
-        schema: Schema = {
-            "rule": pl.Int64,
-            "truth": kind,
-            **dict.fromkeys(sums, pl.Float64),
-            "rows": pl.Int64,
-        }
-        digest = engine.frame(f"{select} LIMIT {limit + 1}", schema)
-        return digest.with_columns(truth=as_truth(digest["truth"], target))
-
-    def _relation(self, names: Iterable[str], stripped: Iterable[str] = ()) -> Relation:
-        columns = {name: Column.of(name, self.schema[name]) for name in names}
+            columns[name] = Column.of(name, self.schema[name])
         padded = frozenset(name for name, kind in self._described if kind == "char").difference(stripped)
         return Relation(self._engine, self._source, columns, self._codes, padded)
 
-    def _head(self, relation: Relation) -> pl.DataFrame:
+    def first_rows(self, relation: Relation) -> pl.DataFrame:
         return self._engine.frame(
             f"{relation.select()} LIMIT {_HEAD_ROWS}", relation.schema(relation.columns)
         )

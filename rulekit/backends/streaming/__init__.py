@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
@@ -124,23 +124,15 @@ class StreamedTable(LargeTable):
 
         yield subset_of
 
-    def digest(self, model: RuleModel, target: Column, weights: str | None, limit: int) -> pl.DataFrame:
-        from rulekit.backends.digests import digest_frame, merge_digests, read_by_digest
-
-        wanted = read_by_digest(model, target, weights)
-        rows = (
-            scan_columns(self._source, wanted, self._options)
-            if self._source.written or self._options.missing
-            else self._source.rows
-        )
+    def batches(self, columns: Collection[Column]) -> Iterator[pl.DataFrame]:
+        """Those of a model's columns that the table has, read as their types. The first batch is empty."""
+        rows = self._source.rows
+        if self._source.written or self._options.missing:
+            rows = scan_columns(self._source, columns, self._options)
         present = rows.collect_schema()
-        rows = rows.select(column(one.name) for one in wanted if one.name in present)
-        digest = digest_frame(model, pl.DataFrame(schema=rows.collect_schema()), target, weights)
-        for batch in self._batches(rows):
-            digest = merge_digests([digest, digest_frame(model, batch, target, weights)])
-            if digest.height > limit:
-                break
-        return digest
+        rows = rows.select(column(one.name) for one in columns if one.name in present)
+        yield pl.DataFrame(schema=rows.collect_schema())
+        yield from self._batches(rows)
 
     def _batches(self, rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         with reading(self._source.label):
