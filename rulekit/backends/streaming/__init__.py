@@ -17,7 +17,6 @@ from rulekit.backends.preparing.rows import answered
 from rulekit.base.errors import RulekitError
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
-from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, Scan, Spellings, reading, scan_columns, scan_table
 from rulekit.tables.batching import batches
 from rulekit.tables.formats import Source
