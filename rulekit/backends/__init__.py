@@ -7,10 +7,11 @@ import attrs
 
 from rulekit.backends.large import LargeTable
 from rulekit.backends.sql import SqlTable
-from rulekit.backends.streaming import StreamedTable, is_large, is_lazy
+from rulekit.backends.streaming import StreamedTable, is_large
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import option
-from rulekit.tables import Data, ReadOptions, Table, read_table, source_of, with_target
+from rulekit.tables import Data, ReadOptions, Table, every, is_lazy, read_table, source_of
+from rulekit.tables.plans import spelt_as
 
 __all__ = ["LargeTable", "SourceOptions", "SqlTable", "locate", "open_data"]
 
@@ -26,23 +27,21 @@ class SourceOptions:
     )
 
 
-def _every(_name: str) -> bool:
-    return True
-
-
 @contextmanager
 def open_data(
     data: Data,
     source: SourceOptions,
     reading: ReadOptions,
-    needed: Callable[[str], bool] = _every,
+    needed: Callable[[str], bool] = every,
     target: str | None = None,
 ) -> Iterator[Table | LargeTable]:
     """Data to learn from: in memory, or left where it is. `needed` is as in `read_table`.
 
     A typed file may have the `target` in another case.
     """
-    with locate(with_target(data, reading, target), source, reading, needed) as found:
+    if target is not None and is_lazy(data) and not (_is_url(data) or source.table or source.query):
+        data = spelt_as(source_of(data, reading), target)
+    with locate(data, source, reading, needed) as found:
         yield found if isinstance(found, LargeTable) else read_table(found, reading, needed)
 
 
@@ -51,7 +50,7 @@ def locate(
     data: Data,
     source: SourceOptions,
     reading: ReadOptions,
-    needed: Callable[[str], bool] = _every,
+    needed: Callable[[str], bool] = every,
     features: Collection[str] = (),
 ) -> Iterator[Data]:
     """A `LargeTable`, or else data to read into memory. A connection made from a URL is closed afterwards.
@@ -61,7 +60,7 @@ def locate(
     if isinstance(data, Table | LargeTable):
         yield data
         return
-    if isinstance(data, str) and "://" in data:
+    if _is_url(data):
         data = SqlTable(data, source.table, query=source.query)
     elif source.table or source.query:
         raise RulekitError("`table` and `query` go with a database URL. Give one as the data, or drop them.")
@@ -73,3 +72,7 @@ def locate(
         yield StreamedTable(opened, reading, needed) if source.stream or is_large(opened) else opened
     else:
         yield data
+
+
+def _is_url(data: Data) -> bool:
+    return isinstance(data, str) and "://" in data

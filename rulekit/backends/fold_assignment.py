@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from rulekit.engine.counting import Sample
 from rulekit.engine.folds import FoldScheme, Subset, Timeline, group_hashes
 
-TURNS = 2**31 - 1
-_STRIDE = 1_327_217_885
+TURNS = 2**31 - 1  # a prime, whose square fits a BIGINT
+_STRIDE = 1_327_217_885  # TURNS over the golden ratio
 
 Turns = NDArray[np.int64]
 

@@ -1,4 +1,4 @@
-"""Prepare a table that is not in memory: its target and axes come from a sample and a few summaries."""
+"""Prepare a table that is not in memory: its target and bins come from a sample and a few summaries."""
 
 import functools
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from rulekit.backends.preparing.amounts import statistic_columns
 from rulekit.backends.preparing.categories import has_categories
 from rulekit.backends.preparing.counts import MOST_CELLS, is_table_of_counts
 from rulekit.backends.preparing.dependence import SAMPLE_ROWS
-from rulekit.backends.preparing.features import IdentifierFilter, candidate_columns
+from rulekit.backends.preparing.features import FeatureSelection, candidate_columns
 from rulekit.backends.preparing.identifiers import tally_of
 from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.prepared import PreparedTable
@@ -22,7 +22,7 @@ from rulekit.backends.preparing.rows import check_rows, check_target
 from rulekit.backends.preparing.target import MAX_CLASSES, EncodedTarget, class_positions, read_target
 from rulekit.backends.preparing.training import usable_rows
 from rulekit.backends.preparing.weights import check_weights_column, scale_for
-from rulekit.base.errors import RulekitError, counted, progress, quietly
+from rulekit.base.errors import RulekitError, progress, quietly
 from rulekit.base.threads import Workers
 from rulekit.engine.bin_mappers import LARGEST, BinMapper, BinMappers, ticks
 from rulekit.engine.binning import MAX_CODES, Resolution, distinct_labels
@@ -32,7 +32,7 @@ from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
 from rulekit.tables import Table
 
 _ALL_BUT_UNIQUE = 0.95  # of a full sample: its column is then mostly distinct, or beyond MAX_CODES
-_MOST_RANKS = 1024
+_MOST_RANKS = 1024  # each is a comparison in SQL
 _EXACT_TICKS = {"decimal": 2**50}  # SQL reaches a decimal's ticks by way of a rounded double
 # With no limit, a large table grows a leaf for every few noisy rows, only for pruning to take them off.
 _PRUNED_LEAVES, _UNPRUNED_LEAVES = 1024, SAMPLE_ROWS
@@ -62,17 +62,16 @@ class PreparedLarge(PreparedTable):
             statistic_columns(name, scorer, self.sample.columns)
             self.table.check_statistic(name, scorer, self.sample)
         counter = self.rows.counter(self.builder(scorer), self.weight_scale, self.scheme, self.workers)
-        reach = np.array([self._reach(self.mappers[index]) for index in range(len(self.mappers))])
-        return LargeBackend(
-            counter, self.mappers, reach, scorer, self.n_rows, self.options.weights is not None
-        )
+        bounds = np.array([self._bounds(self.mappers[index]) for index in range(len(self.mappers))])
+        weighted = self.options.weights is not None
+        return LargeBackend(counter, self.mappers, bounds, scorer, self.n_rows, weighted)
 
     def default_leaves(self, pruned: bool) -> int | None:
         if self.n_rows <= SAMPLE_ROWS:
             return None
         return _PRUNED_LEAVES if pruned else _UNPRUNED_LEAVES
 
-    def _reach(self, mapper: BinMapper) -> tuple[float, float]:
+    def _bounds(self, mapper: BinMapper) -> tuple[float, float]:
         if mapper.whole:
             return 0, 0
         numbers = mapper.numbers(_present(self.sample, mapper.column.name))
@@ -84,21 +83,15 @@ def needed_columns(table: LargeTable, options: DataOptions, roles: ColumnRoles) 
     """The columns that a fit may read, after every check that the schema allows."""
     check_target(options.target, table.schema)
     Column.of(options.target, table.schema[options.target])
-    names = {
-        options.target,
-        *options.fold_columns,
-        *(column.name for column in candidate_columns(table.schema, options)),
-    }
+    candidate_columns(table.schema, options)
     if isinstance(options.weights, str):
         check_weights_column(options.weights, table.schema)
-        names.add(options.weights)
     elif options.weights is not None:
         raise RulekitError(
             "The weights of a table that is not in memory must be one of its columns. Name it."
         )
-    return [
-        name for name, dtype in table.schema.items() if name in names or (roles.reads_any and kind_of(dtype))
-    ]
+    usable = (name for name, dtype in table.schema.items() if kind_of(dtype))
+    return [name for name in usable if roles.reads_any or options.reads(name)]
 
 
 def loaded_if_counts(table: LargeTable, options: DataOptions, roles: ColumnRoles) -> Table | LargeTable:
@@ -113,9 +106,13 @@ def loaded_if_counts(table: LargeTable, options: DataOptions, roles: ColumnRoles
         frame, weights = usable_rows(loaded.frame, options)
     if weights is None or not is_table_of_counts(frame, weights, options):
         return table
-    for name in filter(options.reads, names):
-        check_calendar(name, frame.get_column(name))
+    check_calendars(frame, options)
     return loaded
+
+
+def check_calendars(frame: pl.DataFrame, options: DataOptions) -> None:
+    for name in filter(options.reads, frame.columns):
+        check_calendar(name, frame.get_column(name))
 
 
 @contextmanager
@@ -125,36 +122,26 @@ def prepare_large(
     names = needed_columns(table, options, roles)
     progress.info("Reading the table")
     with table.hold(names, options) as rows:
-        row_counts = rows.row_counts
-        check_rows(options.target, row_counts.n_rows, row_counts.n_answered, row_counts.n_usable)
-        columns = candidate_columns(table.schema, options, roles.reserved)
-        progress.info("Binning %s", counted(len(columns), "column"))
-        screen = IdentifierFilter(
-            columns,
-            options,
-            roles.named,
-            table.spellings,
-            row_counts.n_usable,
-            functools.partial(tally, rows),
-        )
-        profile = _Profile(rows, screen)
+        check_rows(options.target, rows.row_counts)
+        whole = rows.row_counts.n_usable, functools.partial(tally, rows)
+        selection = FeatureSelection(table.schema, options, roles, table.spellings, *whole)
+        profile = _Profile(rows, selection)
         target, slots = profile.target()
-        training = PreparedLarge(
+        prepared = PreparedLarge(
             spellings=table.spellings,
-            readings=table.readings,
             options=options,
             workers=workers,
             target=target,
             mappers=profile.mappers(len(target.classes)),
-            identifiers=screen.identifiers,
+            identifiers=selection.identifiers,
             table=table,
             rows=rows,
             drawn=profile.sample,
             slots=slots,
-            weight_scale=scale_for(row_counts.weight / row_counts.n_usable),
+            weight_scale=scale_for(rows.row_counts),
         )
-        training.announce()
-        yield training
+        prepared.announce(table.readings)
+        yield prepared
 
 
 def tally(rows: HeldRows, name: str, low: int, high: int) -> Floats:
@@ -166,8 +153,8 @@ def tally(rows: HeldRows, name: str, low: int, high: int) -> Floats:
 class _Profile:
     """The sample settles what it can, and the table is asked the rest."""
 
-    def __init__(self, rows: HeldRows, screen: IdentifierFilter) -> None:
-        options, columns, self._screen = screen.options, screen.columns, screen
+    def __init__(self, rows: HeldRows, selection: FeatureSelection) -> None:
+        options, columns, self._selection = selection.options, selection.columns, selection
         self._rows, self._options, self._columns = rows, options, columns
         self._n_rows = rows.row_counts.n_usable
         self.sample = rows.sample(min(SAMPLE_ROWS / self._n_rows, 1))
@@ -195,32 +182,30 @@ class _Profile:
         max_bins = self._options.max_bins
         resolution = Resolution.suiting(self._n_rows, len(self._columns), n_classes, max_bins)
         resolution = attrs.evolve(resolution, bins=max_bins or int(resolution.bins * self._rows.bin_share))
-        mappers = [
-            self._categories(column)
-            if has_categories(column, self._options)
-            else self._ordered(column, resolution)
-            for column in self._columns
-            if self._screen.admits_numbers(column, anonymous(self.sample.get_column(column.name)))
-        ]
-        self._screen.report()
-        return BinMappers(
-            [mapper.with_missing(self._missing_share(mapper.column.name)) for mapper in mappers if mapper]
-        )
+        mappers = [self._mapper(column, resolution) for column in self._columns]
+        n_present = [len(_present(self.sample, column.name)) for column in self._columns]
+        return self._selection.finish(mappers, lambda index: n_present[index] / max(self.sample.height, 1))
 
-    def _missing_share(self, name: str) -> float:
-        return 1 - len(_present(self.sample, name)) / max(self.sample.height, 1)
+    def _mapper(self, column: Column, resolution: Resolution) -> BinMapper | None:
+        if not self._selection.admits_numbers(column, anonymous(self.sample.get_column(column.name))):
+            return None
+        if has_categories(column, self._options):
+            return self._categories(column)
+        return self._ordered(column, resolution)
 
     def _categories(self, column: Column) -> BinMapper | None:
         seen = _present(self.sample, column.name)
-        hopeless = (
+        is_free_text = (
             column.kind == "text"
-            and self._screen.applies_to(column)
+            and self._selection.applies_to(column)
             and seen.n_unique() > _ALL_BUT_UNIQUE * SAMPLE_ROWS
         )
-        if self._complete or hopeless:
-            return self._screen.category_mapper(column, distinct_labels(seen), len(seen))
+        if self._complete or is_free_text:
+            return self._selection.category_mapper(column, distinct_labels(seen), len(seen))
         found = self._rows.distinct(column.name, MAX_CODES + 1)
-        return self._screen.category_mapper(column, distinct_labels(found["value"]), int(found["rows"].sum()))
+        return self._selection.category_mapper(
+            column, distinct_labels(found["value"]), int(found["rows"].sum())
+        )
 
     def _ordered(self, column: Column, resolution: Resolution) -> BinMapper:
         mapper, seen = BinMapper(column), _present(self.sample, column.name)

@@ -3,11 +3,11 @@
 import attrs
 import polars as pl
 
-from rulekit.backends.large import LargeTable, check_calendar
+from rulekit.backends.large import LargeTable, RowCounts
 from rulekit.backends.preparing.identifiers import SampledTable
 from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.rows import check_rows
-from rulekit.backends.profiling import needed_columns, tally
+from rulekit.backends.profiling import check_calendars, needed_columns, tally
 from rulekit.base.errors import counted, log
 from rulekit.engine.totals import Floats
 from rulekit.evaluation import with_totals
@@ -15,17 +15,17 @@ from rulekit.evaluation.totals import CountOptions, ErrorTotals, count_rows
 from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import ReadOptions, Table
 
-_SEARCHED_ROWS, _SEARCHED_CELLS = 200_000, 20_000_000
+_SEARCHED_ROWS = 200_000  # more seldom change a short model
+_SEARCHED_CELLS = 20_000_000  # so that the sample of a wide table fits in memory
 
 
 def searched_sample(table: LargeTable, options: DataOptions, roles: ColumnRoles) -> tuple[Table, float]:
     """Rows for a learner to search, and their share of the table."""
     names, n_rows = needed_columns(table, options, roles), table.count()
     frame, share = _draw(table, names, n_rows, options)
-    for name in filter(options.reads, names):
-        check_calendar(name, frame.get_column(name))
+    check_calendars(frame, options)
     if share == 1:
-        check_rows(options.target, n_rows, frame.height, frame.height)
+        check_rows(options.target, RowCounts(n_rows, frame.height, frame.height, frame.height))
         return table.as_table(frame), share
     log.info("Searching a sample of the %s. The rules are then counted on all.", counted(n_rows, "row"))
 

@@ -16,9 +16,9 @@ from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
 from rulekit.tables.codes import blanks, words_met
 from rulekit.tables.formats import Source, reading
-from rulekit.tables.frames import as_polars
+from rulekit.tables.frames import as_polars, column
 from rulekit.tables.options import ReadOptions
-from rulekit.tables.plans import ReadPlan, describe, find_columns, plan_for_fit, plan_for_model, spelt_as
+from rulekit.tables.plans import ReadPlan, describe, find_columns, plan_for_fit, plan_for_model
 from rulekit.tables.remembering import remember_reading
 from rulekit.tables.sources import open_source
 from rulekit.tables.survey import load
@@ -28,6 +28,9 @@ __all__ = [
     "ReadOptions",
     "Scan",
     "Table",
+    "column",
+    "every",
+    "is_lazy",
     "read_columns",
     "read_table",
     "reading",
@@ -35,7 +38,6 @@ __all__ = [
     "scan_columns",
     "scan_table",
     "source_of",
-    "with_target",
 ]
 
 # A Polars frame or LazyFrame, a pandas frame, an Arrow table, a path, a glob, or "-" for standard input.
@@ -64,18 +66,18 @@ class Scan:
     found: FileReading
 
 
-def _every(_name: str) -> bool:
+def every(_name: str) -> bool:
     return True
 
 
 def read_table(
-    data: Data, options: ReadOptions | None = None, needed: Callable[[str], bool] = _every
+    data: Data, options: ReadOptions | None = None, needed: Callable[[str], bool] = every
 ) -> Table:
     """Read data to learn from. A column that is not `needed` never stops the reading: it is left as text."""
     if isinstance(data, Table):
         return data
     options = options or ReadOptions()
-    if not _is_lazy(data):
+    if not is_lazy(data):
         frame = as_polars(data)
         options.check_columns(frame.columns)
         if not options.missing:
@@ -90,9 +92,7 @@ def read_table(
         return Table(frame, plan.spellings, plan.readings, plan.found)
 
 
-def scan_table(
-    data: Data, options: ReadOptions | None = None, needed: Callable[[str], bool] = _every
-) -> Scan:
+def scan_table(data: Data, options: ReadOptions | None = None, needed: Callable[[str], bool] = every) -> Scan:
     """As `read_table`, with the same result and errors, but never holding the rows."""
     source = source_of(data, options)
     with reading(source.label):
@@ -110,7 +110,7 @@ def read_columns(
     Frames are not checked. In a file of nothing but the model's `features`, an empty row counts as a row.
     """
     by_name = {wanted.name: wanted for wanted in columns}
-    if not _is_lazy(data):
+    if not is_lazy(data):
         return _without_codes(data.frame if isinstance(data, Table) else as_polars(data, by_name), options)
     source = source_of(data, options, {*features, *by_name})
     with reading(source.label):
@@ -149,13 +149,7 @@ def source_of(data: Data, options: ReadOptions | None = None, features: Collecti
     return Source("the table", rows)
 
 
-def with_target(data: Data, options: ReadOptions, target: str | None) -> Data:
-    """The data, in which a typed file that has the target in another case has it as given."""
-    is_file = isinstance(data, os.PathLike | Source) or (isinstance(data, str) and "://" not in data)
-    return spelt_as(source_of(data, options), target) if is_file and target is not None else data
-
-
-def _is_lazy(data: Data) -> bool:
+def is_lazy(data: Data) -> bool:
     return isinstance(data, str | os.PathLike | pl.LazyFrame | Source)
 
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
 from rulekit.model.reading import FileReading
+from rulekit.tables.frames import column
 from rulekit.tables.options import missing_in
 from rulekit.tables.readings import Number, dates, parsed
-from rulekit.tables.survey import column
 
 
 def missing_codes(wanted: Column, reading: FileReading) -> tuple[Value, ...]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from rulekit.tables.formats import Source
+from rulekit.tables.frames import column
 from rulekit.tables.json_lines import JSON_TEXT
-from rulekit.tables.survey import column
 
 
 def changes_values(source: Source) -> bool:

@@ -1,4 +1,4 @@
-"""Frames of other libraries as Polars frames."""
+"""Polars frames: their columns by name, and the frames of other libraries as such."""
 
 import sys
 from collections.abc import Collection
@@ -12,6 +12,12 @@ from rulekit.base.errors import RulekitError
 
 _UNITS = ("[D]", "[ms]", "[us]", "[ns]")  # those that Polars has
 _NOT_ARROW = ("Sparse", "period", "interval")
+
+
+def column(name: str) -> pl.Expr:
+    """`pl.col` takes `*` and `^...$` for patterns."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern else name)
 
 
 def as_polars(data: Any, wanted: Collection[str] | None = None) -> pl.DataFrame:
@@ -37,11 +43,11 @@ def _from_pandas(frame: Any, wanted: Collection[str] | None) -> pl.DataFrame:
     if wanted is not None and not set(wanted) <= set(names):
         wanted = None  # so that the error can suggest a name
     columns: dict[str, pl.Series] = {}
-    for name, (_, column) in zip(names, frame.items(), strict=True):
+    for name, (_, values) in zip(names, frame.items(), strict=True):
         if name in columns:
             raise RulekitError(f"Two columns are named {name!r}. Rename one.")
         if wanted is None or name in wanted:
-            columns[name] = series_of(column)
+            columns[name] = series_of(values)
     return frame_of(columns, len(frame))
 
 
@@ -50,24 +56,24 @@ def frame_of(columns: dict[str, pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
-def series_of(column: Any) -> pl.Series:
+def series_of(values: Any) -> pl.Series:
     """From a pandas column or a NumPy array. Values of mixed types stay objects, which a fit refuses."""
-    dtype = column.dtype
+    dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biufU":
-        return pl.Series(np.asarray(column, dtype.newbyteorder("=")))
+        return pl.Series(np.asarray(values, dtype.newbyteorder("=")))
     if isinstance(dtype, np.dtype) and dtype.kind == "M":
-        return pl.Series(np.asarray(column, dtype if dtype.name.endswith(_UNITS) else "datetime64[us]"))
+        return pl.Series(np.asarray(values, dtype if dtype.name.endswith(_UNITS) else "datetime64[us]"))
     if dtype.name == "category":
-        labels, codes = column.cat.categories.to_series(), pl.Series(column.cat.codes.to_numpy())
-        values = series_of(labels.astype(str) if labels.dtype.name.startswith("interval") else labels)
-        return values.gather(codes.replace(-1, None))
+        labels, codes = values.cat.categories.to_series(), pl.Series(values.cat.codes.to_numpy())
+        named = series_of(labels.astype(str) if labels.dtype.name.startswith("interval") else labels)
+        return named.gather(codes.replace(-1, None))
     if (
         not isinstance(dtype, np.dtype)
         and sys.modules.get("pyarrow")
         and not dtype.name.startswith(_NOT_ARROW)
     ):
-        return pl.from_pandas(column)  # type: ignore[return-value]
-    return _from_objects(np.array(column.astype(object), object))
+        return pl.from_pandas(values)  # type: ignore[return-value]
+    return _from_objects(np.array(values.astype(object), object))
 
 
 def _from_objects(objects: NDArray[Any]) -> pl.Series:

@@ -11,10 +11,11 @@ from rulekit.model.columns import Column, Kind, kind_of
 from rulekit.model.reading import FileReading
 from rulekit.tables.conventions import agreed
 from rulekit.tables.formats import Source
+from rulekit.tables.frames import column
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed
-from rulekit.tables.survey import Survey, cells, column
+from rulekit.tables.survey import Survey, cells
 
 _TYPE_NAMES: dict[Kind, TypeName] = {
     "float": "number",

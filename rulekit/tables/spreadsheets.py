@@ -12,7 +12,7 @@ import polars as pl
 from rulekit.base.atomic import discard
 from rulekit.base.errors import RulekitError
 from rulekit.tables.batching import batches
-from rulekit.tables.survey import column
+from rulekit.tables.frames import column
 
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
 _EXACT_DIGITS = 15  # a spreadsheet rounds longer numbers

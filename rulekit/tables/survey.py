@@ -14,6 +14,7 @@ from rulekit.tables.batching import batches
 from rulekit.tables.conventions import convention_of, favoured, option_for, shown_by
 from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, ParseAttempt
 from rulekit.tables.formats import Source
+from rulekit.tables.frames import column as column
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed, plain_number
 from rulekit.tables.versions import may_be_versions, merged_versions
@@ -21,12 +22,6 @@ from rulekit.tables.versions import may_be_versions, merged_versions
 # If every value is in three or more groups, they are as likely phone numbers, ids or addresses as amounts.
 _GROUPED_CODE = r"^\s*\d{1,3}((\s\d{3}){2,}|(\.\d{3}){3})\s*$"
 _LONGEST_VALUE = 100  # characters. Only free text is longer
-
-
-def column(name: str) -> pl.Expr:
-    """`pl.col` takes `*` and `^...$` for patterns."""
-    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
-    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern else name)
 
 
 def cells(name: str, options: ReadOptions) -> pl.Expr:

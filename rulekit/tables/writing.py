@@ -16,9 +16,9 @@ from rulekit.base.errors import RulekitError, listed, log
 from rulekit.tables.batching import batches
 from rulekit.tables.copying import as_text
 from rulekit.tables.formats import reading
+from rulekit.tables.frames import column
 from rulekit.tables.json_lines import JSON_TEXT
 from rulekit.tables.spreadsheets import defused, write_workbook
-from rulekit.tables.survey import column
 
 Writer = Callable[[pl.LazyFrame, Path], object]
 

@@ -195,7 +195,7 @@ def test_a_password_goes_nowhere(postgres_url, tmp_path):
 def test_what_comes_back_does_not_grow_with_the_table(put, monkeypatch):
     fetched, fetch = [], Pushdown.frame
     monkeypatch.setattr(Pushdown, "frame", lambda *given: fetched.append(fetch(*given)) or fetched[-1])
-    monkeypatch.setattr(DatabaseCounter, "zoom_cells", 2000)
+    monkeypatch.setattr(DatabaseCounter, "refined_values", 2000)
     source = put("duckdb", tables.floats(200_000, columns=6))
     rulekit.fit(**source, target="y", max_depth=3, max_bins=16, prune=None)
     assert sum(frame.height for frame in fetched) < 20_000 + 3 * 5000  # the sample, and each level

@@ -97,7 +97,7 @@ def test_weighted_regression(place, put):
 
 @pytest.mark.parametrize("place", ["stream", "duckdb"])
 def test_a_level_too_large_for_one_scan(place, put, monkeypatch):
-    monkeypatch.setattr(frontier, "SHIFT_TOTALS", 1500)
+    monkeypatch.setattr(frontier, "SCAN_TOTALS", 1500)
     frame, options = every_type(600), {"target": "y", "prune": None, "max_depth": 6}
     assert rulekit.fit(**put(place, frame), **options).nodes == rulekit.fit(frame, **options).nodes
 
@@ -110,9 +110,9 @@ def test_a_planted_rule_is_found_exactly_under_default_pruning(place, put):
 
 
 @pytest.mark.parametrize("place", ["stream", "duckdb"])
-def test_a_bounded_zoom_keeps_the_counts_true_and_finds_a_round_threshold(place, put, monkeypatch):
+def test_bounded_refining_keeps_the_counts_true_and_finds_a_round_threshold(place, put, monkeypatch):
     for counter in (ChunkCounter, DatabaseCounter):
-        monkeypatch.setattr(counter, "zoom_cells", 100)
+        monkeypatch.setattr(counter, "refined_values", 100)
     noisy = payments(60_000).with_columns(fraud=(pl.col("amount") > 8000) ^ (pl.col("noise") > 1.5))
     noisy = pl.concat(
         [

@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 
 from rulekit.backends.counting.kernels import UNDECIDED
-from rulekit.backends.counting.levels import LevelTotals, Shift, runs
+from rulekit.backends.counting.levels import LevelTotals, ScanTotals, Subtraction
 from rulekit.backends.counting.placement import Keys, Move, Placement, RowCounter, table_changed
-from rulekit.backends.counting.refining import fine_cells, plan_windows
+from rulekit.backends.counting.refining import plan_windows, refined_histograms
 from rulekit.backends.counting.routing import CodeRouter
+from rulekit.backends.counting.shared import batch_slices
 from rulekit.backends.preparing.amounts import infinite_statistic
 from rulekit.backends.spill_file import SpillFile
 from rulekit.engine.bin_mappers import BinMappers
@@ -18,14 +19,15 @@ from rulekit.engine.counting import Histograms, Sample
 from rulekit.engine.draft import Cuts, Draft, starts_of
 from rulekit.engine.totals import Floats, Ints, Mask
 
-SHIFT_TOTALS = 4_000_000  # counted in one scan. A level with more takes several, and is kept on disk
+SCAN_TOTALS = 4_000_000  # counted in one scan. A level with more takes several, and is kept on disk
+_USUAL_STATS = 3  # with more statistics to a value, fewer values are refined
 
 
 @attrs.frozen(eq=False)
 class LargeBackend:
     counter: RowCounter
     mappers: BinMappers
-    reach: Floats  # (column, 2): finite bounds on nearly all numbers of each binned column
+    bounds: Floats  # (column, 2): finite bounds on nearly all numbers of each binned column
     scorer: BoundCriterion
     n_rows: int
     weighted: bool
@@ -60,16 +62,6 @@ class LargeBackend:
         return self.scorer.totals(stats).support * (self.n_rows / self.scorer.setup.weight)
 
 
-@attrs.frozen(eq=False)
-class Subtraction:
-    """The largest child of a node is not counted. It has what its siblings leave of their parent."""
-
-    totals: LevelTotals
-    parents: Ints
-    heirs: Ints
-    heir_of: Ints  # for each node, its sibling that inherits, or -1
-
-
 @attrs.define(eq=False)
 class LargeFrontier:
     table: LargeBackend
@@ -80,21 +72,19 @@ class LargeFrontier:
     _totals: LevelTotals | None = attrs.field(default=None, init=False)
 
     def build_histograms(self) -> Sequence[Callable[[], Histograms]]:
-        return self._level().pieces() if len(self.table.mappers) else []
+        return self._level().batches() if len(self.table.mappers) else []
 
     def count(self, nodes: Ints, columns: Ints) -> Histograms:
-        return self._level().cells(nodes, columns)
+        return self._level().histograms(nodes, columns)
 
     def refine(self, nodes: Ints, columns: Ints, first: Ints, last: Ints) -> Histograms:
-        table, histograms = self.table, self.count(nodes, columns)
-        opened = (histograms.codes == first[histograms.segments]) | (
-            histograms.codes == last[histograms.segments]
-        )
-        places = np.array([nodes.repeat(2), columns.repeat(2), histograms.codes[opened]])
-        n_stats, sizes = table.scorer.setup.n_stats, table.sizes(histograms.stats[opened])
-        budget = table.counter.refined_values * 3 / max(n_stats, 3)
-        windows = plan_windows(table.mappers, table.reach, places, sizes, budget)
-        return fine_cells(self.placement.buckets(windows), windows, n_stats)
+        table, coarse = self.table, self.count(nodes, columns)
+        opened = (coarse.codes == first[coarse.segments]) | (coarse.codes == last[coarse.segments])
+        n_stats, sizes = table.scorer.setup.n_stats, table.sizes(coarse.stats[opened])
+        budget = table.counter.refined_values * _USUAL_STATS / max(n_stats, _USUAL_STATS)
+        bins = nodes.repeat(2), columns.repeat(2), coarse.codes[opened].astype(np.int64)
+        windows = plan_windows(table.mappers, table.bounds, *bins, sizes, budget)
+        return refined_histograms(self.placement.buckets(windows), windows, n_stats)
 
     def split(self, nodes: Ints, cuts: Cuts, growing: Mask) -> "LargeFrontier":
         numbers = np.where(growing, growing.cumsum() - 1, -1)
@@ -122,38 +112,29 @@ class LargeFrontier:
 
     def _count_level(self) -> LevelTotals:
         mappers, nodes = self.table.mappers, np.arange(len(self.sizes))
-        histograms = np.minimum(self.sizes[:, None], mappers.widths).sum(axis=1)
-        spans = runs(histograms * self.table.scorer.setup.n_stats / SHIFT_TOTALS)
-        if len(spans) > 1:
+        n_bins = np.minimum(self.sizes[:, None], mappers.widths).sum(axis=1)
+        batches = batch_slices(n_bins * self.table.scorer.setup.n_stats / SCAN_TOTALS)
+        if len(batches) > 1:
             spill = SpillFile()
-            shifts = [
-                Shift(*map(spill.put, self.placement.cells(nodes[own], self.sizes[own]))) for own in spans
-            ]
+            counted = (self.placement.histograms(nodes[own], self.sizes[own]) for own in batches)
+            scans = [ScanTotals(spill.put(keys), spill.put(stats)) for keys, stats in counted]
         else:
             keys, stats = self._count_at_once(nodes)
-            shifts = [Shift(lambda: keys, lambda: stats)]
-        return LevelTotals(mappers, Keys(mappers), shifts, np.array([0, *(span.stop for span in spans)]))
+            scans = [ScanTotals(lambda: keys, lambda: stats)]
+        return LevelTotals(mappers, Keys(mappers), scans, np.array([0, *(own.stop for own in batches)]))
 
     def _count_at_once(self, nodes: Ints) -> tuple[Ints, Floats]:
-        if (left := self.subtraction) is None:
-            return self.placement.cells(nodes, self.sizes)
-        counted = np.delete(nodes, left.heirs)
-        histograms = self.placement.cells(counted, self.sizes[counted])
-        return left.totals.remainders(left.parents, left.heirs, left.heir_of, *histograms)
+        if self.subtraction is None:
+            return self.placement.histograms(nodes, self.sizes)
+        counted = np.delete(nodes, self.subtraction.largest)
+        return self.subtraction.completed(*self.placement.histograms(counted, self.sizes[counted]))
 
     def _child_sizes(self, move: Move) -> Floats:
         """Rows in the bin that holds a threshold are counted on both sides."""
-        histograms, router = (
-            self.count(move.nodes, move.cuts.column),
-            CodeRouter.of_move(move, self.table.mappers),
-        )
-        nodes, sizes = (
-            move.nodes.repeat(histograms.sizes).astype(np.int32),
-            self.table.sizes(histograms.stats),
-        )
-        children = router.on_one_column().route(
-            histograms.codes[None], np.arange(len(nodes), dtype=np.uint32), nodes
-        )
+        histograms = self.count(move.nodes, move.cuts.column)
+        router = CodeRouter.of_move(move, self.table.mappers)
+        nodes, sizes = move.nodes.repeat(histograms.sizes), self.table.sizes(histograms.stats)
+        children = router.route_codes(histograms.codes, nodes)
         both = children == UNDECIDED
         children[both] = router.sides(nodes[both], False)
         children = np.append(children, router.sides(nodes[both], True))
@@ -162,10 +143,9 @@ class LargeFrontier:
     def _subtraction(self, move: Move, sizes: Floats) -> Subtraction | None:
         firsts, n_branches = starts_of(move.cuts.n_branches)[:-1], move.cuts.n_branches
         entire = np.minimum.reduceat(move.children, firsts) >= 0
-        if not (self.table.counts_rows and len(self._level().shifts) == 1 and entire.any()):
+        if not (self.table.counts_rows and len(self._level().scans) == 1 and entire.any()):
             return None
         families = np.arange(len(firsts)).repeat(n_branches)
-        heirs = np.where(entire, move.children[np.lexsort((-sizes, families))[firsts]], -1)
-        return Subtraction(
-            self._level(), move.nodes[entire], heirs[entire], heirs[families][move.children >= 0]
-        )
+        largest = np.where(entire, move.children[np.lexsort((-sizes, families))[firsts]], -1)
+        siblings = largest[families][move.children >= 0]
+        return Subtraction(self._level(), move.nodes[entire], largest[entire], siblings)

@@ -1,4 +1,4 @@
-"""The totals of one level, kept so that the engine can ask again without another scan."""
+"""The histograms of one level, kept so that the engine can ask again without another scan."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from rulekit.backends.counting.placement import Keys, table_changed
+from rulekit.backends.counting.shared import batch_slices
 from rulekit.engine.bin_mappers import BinMappers
 from rulekit.engine.counting import JOB_TOTALS, Histograms
 from rulekit.engine.draft import ranges, starts_of
@@ -15,8 +16,8 @@ from rulekit.engine.totals import Floats, Ints
 
 
 @attrs.frozen(eq=False)
-class Shift:
-    """The cells of the nodes that were counted in one scan. They may be on disk."""
+class ScanTotals:
+    """The occupied bins of the nodes that were counted in one scan. They may be on disk."""
 
     keys: Callable[[], Ints]
     stats: Callable[[], Floats]
@@ -26,51 +27,61 @@ class Shift:
 class LevelTotals:
     mappers: BinMappers
     layout: Keys
-    shifts: Sequence[Shift]
-    bounds: Ints  # shift i has nodes `bounds[i]` up to `bounds[i + 1]`
+    scans: Sequence[ScanTotals]
+    bounds: Ints  # scan i has nodes `bounds[i]` up to `bounds[i + 1]`
 
-    def pieces(self) -> list[Callable[[], Histograms]]:
-        pieces: list[Callable[[], Histograms]] = []
+    def batches(self) -> list[Callable[[], Histograms]]:
+        batches: list[Callable[[], Histograms]] = []
         usable = self.mappers.widths > 1
         kinds = [np.flatnonzero(usable & (self.mappers.ordered == ordered)) for ordered in (True, False)]
-        for shift, bounds in zip(self.shifts, pairwise(self.bounds.tolist()), strict=True):
-            nodes, keys, n_stats = np.arange(*bounds), shift.keys(), shift.stats().shape[1]
-            for columns in kinds:
-                pairs = nodes.repeat(len(columns)), np.tile(columns, len(nodes))
-                sizes = self._spans(keys, *pairs)[1]
+        for scan, bounds in zip(self.scans, pairwise(self.bounds.tolist()), strict=True):
+            own, keys, n_stats = np.arange(*bounds), scan.keys(), scan.stats().shape[1]
+            for kind in kinds:
+                nodes, columns = own.repeat(len(kind)), np.tile(kind, len(own))
+                sizes = self._spans(keys, nodes, columns)[1]
                 occupied = np.flatnonzero(sizes)  # a fold of a tiny table may have no rows
-                for run in runs(sizes[occupied] * n_stats / JOB_TOTALS):
-                    pieces.append(functools.partial(self.cells, *(half[occupied[run]] for half in pairs)))
-        return pieces
+                for batch in batch_slices(sizes[occupied] * n_stats / JOB_TOTALS) if len(occupied) else ():
+                    pairs = occupied[batch]
+                    batches.append(functools.partial(self.histograms, nodes[pairs], columns[pairs]))
+        return batches
 
-    def cells(self, nodes: Ints, columns: Ints) -> Histograms:
-        homes, parts = self.bounds.searchsorted(nodes, "right") - 1, []
-        for own in np.split(np.arange(len(nodes)), np.flatnonzero(np.diff(homes)) + 1):
-            shift = self.shifts[homes[own[0]]]
-            keys = shift.keys()
+    def histograms(self, nodes: Ints, columns: Ints) -> Histograms:
+        scan_of, parts = self.bounds.searchsorted(nodes, "right") - 1, []
+        for own in np.split(np.arange(len(nodes)), np.flatnonzero(np.diff(scan_of)) + 1):
+            scan = self.scans[scan_of[own[0]]]
+            keys = scan.keys()
             firsts, sizes = self._spans(keys, nodes[own], columns[own])
             places = ranges(firsts, sizes)
-            codes = keys[places] - self.layout.of(nodes[own], columns[own]).repeat(sizes)
-            parts.append((sizes, codes.astype(np.uint16), shift.stats().take(places, axis=0)))
-        sizes, codes, stats = map(np.concatenate, zip(*parts, strict=True))
-        return Histograms(nodes, columns, starts_of(sizes), codes, stats)
+            codes = (keys[places] - self.layout.of(nodes[own], columns[own]).repeat(sizes)).astype(np.uint16)
+            stats = scan.stats().take(places, axis=0)
+            parts.append(Histograms(nodes[own], columns[own], starts_of(sizes), codes, stats))
+        return Histograms.join(parts)
 
-    def remainders(
-        self, parents: Ints, heirs: Ints, heir_of: Ints, keys: Ints, stats: Floats
-    ) -> tuple[Ints, Floats]:
-        """The next level's cells: those counted, and for each heir what its siblings leave of its parent.
+    def _spans(self, keys: Ints, nodes: Ints, columns: Ints) -> tuple[Ints, Ints]:
+        firsts = keys.searchsorted(self.layout.of(nodes, columns))
+        return firsts, keys.searchsorted(self.layout.of(nodes, columns + 1)) - firsts
 
-        `heir_of` gives, for each counted node, the sibling that inherits, or -1.
-        """
-        (shift,), per_node = self.shifts, self.layout.per_node
-        old = shift.keys()
-        firsts = old.searchsorted(parents * per_node)
-        sizes = old.searchsorted((parents + 1) * per_node) - firsts
+
+@attrs.frozen(eq=False)
+class Subtraction:
+    """Histogram subtraction: a node's largest child is not counted, but worked out from its siblings."""
+
+    level: LevelTotals  # of the parents, from a single scan
+    parents: Ints
+    largest: Ints  # the child of each parent that is worked out
+    largest_sibling: Ints  # for each node of the new level, that child of its parent, or -1
+
+    def completed(self, keys: Ints, stats: Floats) -> tuple[Ints, Floats]:
+        """The bins of the whole new level, given those of the nodes that were counted."""
+        (scan,), per_node = self.level.scans, self.level.layout.per_node
+        old = scan.keys()
+        firsts = old.searchsorted(self.parents * per_node)
+        sizes = old.searchsorted((self.parents + 1) * per_node) - firsts
         places = ranges(firsts, sizes)
-        left_keys, left = old[places] + ((heirs - parents) * per_node).repeat(sizes), shift.stats()[places]
-        nodes = keys // per_node
-        siblings = np.flatnonzero(heir_of[nodes] >= 0)
-        wanted = (keys + (heir_of[nodes] - nodes) * per_node)[siblings]
+        left_keys = old[places] + ((self.largest - self.parents) * per_node).repeat(sizes)
+        left, nodes = scan.stats()[places], keys // per_node
+        siblings = np.flatnonzero(self.largest_sibling[nodes] >= 0)
+        wanted = (keys + (self.largest_sibling[nodes] - nodes) * per_node)[siblings]
         found = left_keys.searchsorted(wanted).clip(max=len(left_keys) - 1)
         for stat in range(left.shape[1]):
             left[:, stat] -= np.bincount(found, stats[siblings, stat], len(left))
@@ -80,13 +91,3 @@ class LevelTotals:
         keys, stats = np.concatenate([keys, left_keys[occupied]]), np.concatenate([stats, left[occupied]])
         order = keys.argsort(kind="stable")
         return keys[order], stats.take(order, axis=0)
-
-    def _spans(self, keys: Ints, nodes: Ints, columns: Ints) -> tuple[Ints, Ints]:
-        firsts = keys.searchsorted(self.layout.of(nodes, columns))
-        return firsts, keys.searchsorted(self.layout.of(nodes, columns + 1)) - firsts
-
-
-def runs(loads: Floats) -> list[slice]:
-    """Neighbouring items whose loads add up to about 1."""
-    firsts = np.unique((loads.cumsum() - loads).astype(np.int64), return_index=True)[1]
-    return [slice(*ends) for ends in pairwise([*firsts.tolist(), len(loads)])]

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 import attrs
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
 from rulekit.engine.bin_mappers import BinMappers
@@ -51,8 +49,8 @@ class Placement(Protocol):
     def sums(self, n_parts: int) -> Floats:
         """The statistics of each node's rows in each part, of shape (part, node, statistic)."""
 
-    def cells(self, nodes: Ints, sizes: Floats) -> tuple[Ints, Floats]:
-        """The sorted `Keys` and the statistics of these nodes' occupied cells. `sizes` guess their rows."""
+    def histograms(self, nodes: Ints, sizes: Floats) -> tuple[Ints, Floats]:
+        """The sorted `Keys` and the statistics of these nodes' occupied bins. `sizes` guess their rows."""
 
     def buckets(self, windows: Windows) -> Iterable[pl.DataFrame]:
         """Each `window`, `bucket` and `slot`, with its `low` and `high` numbers and then its amounts.
@@ -66,14 +64,14 @@ class Placement(Protocol):
 class RowCounter(Protocol):
     @property
     def refined_values(self) -> int:
-        """The most that one zoom should bring back."""
+        """The most values that refining one level should bring back."""
 
     def start(self, samples: Sequence[Sample]) -> Placement:
         """One node for each sample."""
 
 
 class Keys:
-    """One number for each cell, in the order of node, column and code."""
+    """One number for each bin of each node, in the order of node, column and code."""
 
     def __init__(self, mappers: BinMappers) -> None:
         self.firsts = starts_of(mappers.widths)
@@ -82,17 +80,6 @@ class Keys:
     def of(self, nodes: Any, columns: Any, codes: Any = 0) -> Ints:
         keys: Ints = nodes * self.per_node + self.firsts[columns] + codes
         return keys
-
-
-def statistics(groups: NDArray[Any], slots: NDArray[Any], amounts: Floats, shape: tuple[int, int]) -> Floats:
-    """Totals of shape (group, statistic). The first amount goes to a row's slot, the rest come last."""
-    n_groups, n_stats = shape
-    weights = amounts[:, 0] if amounts.shape[1] else None
-    places = groups.astype(np.int64) * n_stats + slots
-    stats = np.bincount(places, weights, n_groups * n_stats).astype(float).reshape(shape)
-    for back in range(1, amounts.shape[1]):
-        stats[:, -back] = np.bincount(groups, amounts[:, -back], n_groups)
-    return stats
 
 
 def table_changed() -> RulekitError:

@@ -24,7 +24,7 @@ def has_categories(column: Column, options: DataOptions) -> bool:
 def mapper_of(
     column: Column, labels: pl.Series, options: DataOptions, spellings: Mapping[str, tuple[str, ...]]
 ) -> BinMapper:
-    """The axis of a column of categories, given the sorted `labels` that its rows hold."""
+    """The bin mapper of a column of categories, given the sorted `labels` that its rows hold."""
     if column.kind == "float" and not (labels.is_finite() & (labels == labels.round())).all():
         raise _not_labels(column)
     order: Sequence[Any] | None = (options.order or {}).get(column.name)

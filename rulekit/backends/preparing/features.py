@@ -1,6 +1,6 @@
 """Which columns to learn from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import attrs
 import polars as pl
@@ -9,9 +9,9 @@ from rulekit.backends.preparing.categories import mapper_of
 from rulekit.backends.preparing.declared import Declared
 from rulekit.backends.preparing.dependence import check_fold_columns
 from rulekit.backends.preparing.identifiers import Tally, is_numeric_identifier, is_prose, is_text_identifier
-from rulekit.backends.preparing.options import DataOptions
-from rulekit.base.errors import RulekitError, listed, log, unknown
-from rulekit.engine.bin_mappers import BinMapper
+from rulekit.backends.preparing.options import ColumnRoles, DataOptions
+from rulekit.base.errors import RulekitError, counted, listed, log, progress, unknown
+from rulekit.engine.bin_mappers import BinMapper, BinMappers
 from rulekit.engine.binning import MAX_CODES
 from rulekit.model.columns import NUMBER_KINDS, Column
 from rulekit.tables import Spellings
@@ -27,15 +27,8 @@ def candidate_columns(
     check_fold_columns(schema, options)
     if options.target in (options.features or ()):
         raise RulekitError(f"The target {options.target!r} cannot also be a feature. Take it off the list.")
-    wanted = set(schema if options.features is None else options.features) - {
-        options.target,
-        *options.exclude,
-        *reserved,
-    }
-    if options.features is None and isinstance(options.weights, str):
-        wanted.discard(options.weights)
-    if options.features is None:
-        wanted -= set(options.group)
+    wanted = set(schema) - options.auxiliary if options.features is None else set(options.features)
+    wanted -= {options.target, *options.exclude, *reserved}
     if not wanted:
         raise RulekitError(
             f"There is no column to learn {options.target!r} from. Give the table one, or exclude fewer."
@@ -44,20 +37,26 @@ def candidate_columns(
 
 
 @attrs.define
-class IdentifierFilter:
-    """Keeps identifiers and free text out of the features, and remembers which they were."""
+class FeatureSelection:
+    """The candidate columns. It keeps identifiers and free text out, and remembers which they were."""
 
-    columns: list[Column]
+    schema: Mapping[str, pl.DataType]
     options: DataOptions
-    named: Collection[str]  # by other options, which shows that the user wants them
+    roles: ColumnRoles
     spellings: Spellings
     n_rows: int
     tally: Tally
+    columns: list[Column] = attrs.field(init=False)
     _is_identifier: dict[str, bool] = attrs.field(factory=dict, init=False)  # of each column left out
 
+    def __attrs_post_init__(self) -> None:
+        self.columns = candidate_columns(self.schema, self.options, self.roles.reserved)
+        progress.info("Binning %s", counted(len(self.columns), "column"))
+
     def applies_to(self, column: Column) -> bool:
+        """A column that an option names is wanted, whatever it looks like."""
         typed = (*self.options.categorical, *(self.options.order or ()))
-        named = (*self.named, *(name for name in typed if not isinstance(name, Declared)))
+        named = (*self.roles.named, *(name for name in typed if not isinstance(name, Declared)))
         return self.options.features is None and column.name not in named
 
     def admits_numbers(self, column: Column, seen: pl.Series) -> bool:
@@ -69,7 +68,7 @@ class IdentifierFilter:
         return column.name not in self._is_identifier
 
     def category_mapper(self, column: Column, labels: pl.Series, n_present: int) -> BinMapper | None:
-        """The axis of a column with these distinct values, or None if it is not to be learned from.
+        """The bin mapper of a column with these distinct values, or None if it is not to be learned from.
 
         Beyond the limit, `labels` need not be complete.
         """
@@ -88,7 +87,8 @@ class IdentifierFilter:
     def identifiers(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns if self._is_identifier.get(column.name))
 
-    def report(self) -> None:
+    def finish(self, mappers: Sequence[BinMapper | None], filled: Callable[[int], float]) -> BinMappers:
+        """Those that stay, of a mapper or None for each column. `filled` is a column's share of values."""
         if names := [column.name for column in self.columns if column.name in self._is_identifier]:
             log.warning(
                 "Left out %s: %s like identifiers or free text. "
@@ -96,3 +96,4 @@ class IdentifierFilter:
                 listed(names),
                 "its values look" if len(names) == 1 else "their values look",
             )
+        return BinMappers([one.with_missing(1 - filled(index)) for index, one in enumerate(mappers) if one])

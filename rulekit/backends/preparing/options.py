@@ -60,11 +60,14 @@ class DataOptions:
     def fold_columns(self) -> tuple[str, ...]:
         return (*self.group, *([self.time] if self.time else []))
 
+    @property
+    def auxiliary(self) -> set[str]:
+        """The columns that weigh or group the rows. They are features only if listed as such."""
+        return {name for name in (self.weights, *self.group) if isinstance(name, str)}
+
     def reads(self, column: str) -> bool:
-        """Whether a column is the target, the weights, a key of the folds or a possible feature."""
-        if column in self.fold_columns:
-            return True
-        if column == self.target or (isinstance(self.weights, str) and column == self.weights):
+        """Whether a column is the target, auxiliary, the time or a possible feature."""
+        if column in (self.target, self.time, *self.auxiliary):
             return True
         return column not in self.exclude and (self.features is None or column in self.features)
 

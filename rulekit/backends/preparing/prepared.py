@@ -24,12 +24,12 @@ from rulekit.engine.folds import FoldScheme
 from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats, Setup
 from rulekit.model.base import class_name
+from rulekit.tables import Spellings
 
 
 @attrs.frozen(eq=False, kw_only=True)
 class PreparedTable(abc.ABC):
-    spellings: Mapping[str, Mapping[str, tuple[str, ...]]]
-    readings: Mapping[str, str]
+    spellings: Spellings
     options: DataOptions
     workers: Workers
     target: EncodedTarget  # off memory, its values are those of a sample
@@ -101,10 +101,10 @@ class PreparedTable(abc.ABC):
             positive = None
         return ModelBuilder(self.mappers, scorer, self.target.column, self.spellings, positive=positive)
 
-    def announce(self) -> None:
+    def announce(self, readings: Mapping[str, str]) -> None:
         read_as: dict[str, list[str]] = {}
-        for column in (*self.mappers.columns, self.target.column) if self.readings else ():
-            read_as.setdefault(self.readings[column.name], []).append(column.name)
+        for column in (*self.mappers.columns, self.target.column) if readings else ():
+            read_as.setdefault(readings[column.name], []).append(column.name)
         for words, names in read_as.items():
             log.info("Read as %s: %s", words, listed(names))
         n_classes = len(self.target.classes)

@@ -2,17 +2,23 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
+from rulekit.backends.large import RowCounts
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError, counted, log, unknown
+from rulekit.engine.totals import Floats, Mask
 from rulekit.model.columns import anonymous
 
-_NO_ROWS = "The table has no rows. Give it some to learn from."
+NO_ROWS = RowCounts(0, 0, 0, 0)
+_EMPTY = "The table has no rows. Give it some to learn from."
 
 
 def check_target(target: str, columns: Collection[str]) -> None:
     if target not in columns:
-        raise unknown("target column", target, columns) if columns else RulekitError(_NO_ROWS)
+        raise unknown("target column", target, columns) if columns else RulekitError(_EMPTY)
 
 
 def answered(target: pl.Series) -> pl.Series:
@@ -21,13 +27,34 @@ def answered(target: pl.Series) -> pl.Series:
     return target.is_not_null() & target.is_not_nan() if target.dtype.is_float() else target.is_not_null()
 
 
-def check_rows(target: str, n_rows: int, n_answered: int, n_usable: int) -> None:
-    """Answered rows have a target; usable ones also weigh something."""
-    if not n_rows:
-        raise RulekitError(_NO_ROWS)
-    if not n_answered:
+def find_usable(
+    frame: pl.DataFrame, options: DataOptions, before: RowCounts = NO_ROWS
+) -> tuple[Mask, Floats | None, RowCounts]:
+    """Which rows of a batch are usable, their checked weights, and the counts with those `before` it."""
+    target = frame.get_column(options.target)
+    whole = not target.null_count() and not target.dtype.is_float()  # spares a query, which a tiny fit feels
+    usable = has_target = np.ones(frame.height, bool) if whole else answered(target).to_numpy()
+    weights = None
+    if options.weights is not None and frame.height:
+        weights = row_weights(frame, options.weights, before.n_rows)
+        usable = has_target & (weights > 0)
+        weights = weights[usable]
+    n_usable = int(np.count_nonzero(usable))
+    counts = RowCounts(
+        before.n_rows + frame.height,
+        before.n_answered + int(np.count_nonzero(has_target)),
+        before.n_usable + n_usable,
+        before.weight + (n_usable if weights is None else float(weights.sum())),
+    )
+    return usable, weights, counts
+
+
+def check_rows(target: str, counts: RowCounts) -> None:
+    if not counts.n_rows:
+        raise RulekitError(_EMPTY)
+    if not counts.n_answered:
         raise RulekitError(f"The target {target!r} is missing in every row. Choose another column.")
-    if n_answered < n_rows:
-        log.warning("Left out %s with no value of %r.", counted(n_rows - n_answered, "row"), target)
-    if not n_usable:
+    if n_left_out := counts.n_rows - counts.n_answered:
+        log.warning("Left out %s with no value of %r.", counted(n_left_out, "row"), target)
+    if not counts.n_usable:
         raise RulekitError("The weights are all zero. Give some rows a weight above zero.")

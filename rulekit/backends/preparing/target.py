@@ -15,6 +15,7 @@ from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_o
 
 MAX_CLASSES = 1000
 _INTEGER_CLASSES = 10  # integers with more distinct values than this are taken for a quantity
+_FIRST_ROWS = 200  # these mostly show that a target is a quantity, which spares a pass over all
 _LARGEST_NUMBER = 1e100  # so that sums of squares stay finite, and above zero
 # Labels that tell which of two classes is the event.
 _EVENTS = {"true": "false", "t": "f", "yes": "no", "y": "n", "1": "0", "1.0": "0.0", "是": "否"}
@@ -36,8 +37,9 @@ def read_target(series: pl.Series, task: Task | None, n_rows: int) -> EncodedTar
     """`series` has no missing values. It may be part of a longer column, if it has that column's extremes,
     and either all its distinct values or more than `MAX_CLASSES`."""
     column, series = Column.of(series.name, series.dtype), anonymous(series)
-    # The first rows mostly show that a target is a quantity, which spares a pass over all.
-    if task == "classification" or not (task or _is_quantity(column, series.head(200).to_list(), n_rows)):
+    if task == "classification" or not (
+        task or _is_quantity(column, series.head(_FIRST_ROWS).to_list(), n_rows)
+    ):
         codes = np.empty(len(series), np.uint16)
         labels = code_distinct(series, codes, as_text=series.dtype == pl.Categorical)
         values = series.head(MAX_CLASSES + 1).to_list() if labels is None else labels.to_list()

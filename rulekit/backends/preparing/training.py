@@ -11,14 +11,13 @@ from rulekit.backends.preparing.amounts import row_amounts
 from rulekit.backends.preparing.categories import has_categories
 from rulekit.backends.preparing.counts import expanded, is_table_of_counts
 from rulekit.backends.preparing.dependence import SAMPLE_ROWS
-from rulekit.backends.preparing.features import IdentifierFilter, candidate_columns
+from rulekit.backends.preparing.features import FeatureSelection
 from rulekit.backends.preparing.identifiers import FEWEST_VALUES, SampledTable, tally_of
 from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.prepared import PreparedTable
-from rulekit.backends.preparing.rows import answered, check_rows, check_target
+from rulekit.backends.preparing.rows import check_rows, check_target, find_usable
 from rulekit.backends.preparing.target import read_target
-from rulekit.backends.preparing.weights import row_weights, scale_for
-from rulekit.base.errors import counted, progress
+from rulekit.backends.preparing.weights import scale_for
 from rulekit.base.threads import Workers
 from rulekit.engine import binning
 from rulekit.engine.bin_mappers import BinMapper, BinMappers
@@ -83,12 +82,10 @@ class PreparedInMemory(PreparedTable):
 
 def prepare(table: Table, options: DataOptions, roles: ColumnRoles, workers: Workers) -> PreparedInMemory:
     frame, weights = usable_rows(table.frame, options)
-    columns = candidate_columns(frame.schema, options, roles.reserved)
     if weights is not None and is_table_of_counts(frame, weights, options):
         rows, weights = expanded(weights)
         frame, weights = _taken(frame, rows), None if (weights == 1).all() else weights
     target = read_target(frame.get_column(options.target), options.task, frame.height)
-    progress.info("Binning %s", counted(len(columns), "column"))
 
     def tally(name: str, low: int, high: int) -> Floats:
         series = anonymous(frame.get_column(name))
@@ -97,69 +94,55 @@ def prepare(table: Table, options: DataOptions, roles: ColumnRoles, workers: Wor
         )
 
     whole = (table.n_rows, table.tally) if isinstance(table, SampledTable) else (frame.height, tally)
-    screen = IdentifierFilter(columns, options, roles.named, table.spellings, *whole)
-    mappers, codes = _bin(frame, screen, len(target.classes), workers)
-    training = PreparedInMemory(
+    selection = FeatureSelection(frame.schema, options, roles, table.spellings, *whole)
+    mappers, codes = _bin(frame, selection, len(target.classes), workers)
+    prepared = PreparedInMemory(
         spellings=table.spellings,
-        readings=table.readings,
         options=options,
         workers=workers,
         target=target,
         mappers=mappers,
-        identifiers=screen.identifiers,
+        identifiers=selection.identifiers,
         frame=frame,
         weights=weights,
         codes=codes,
     )
-    training.announce()
-    return training
+    prepared.announce(table.readings)
+    return prepared
 
 
 def usable_rows(frame: pl.DataFrame, options: DataOptions) -> tuple[pl.DataFrame, Floats | None]:
     """The rows that have a target and weigh something, and their weights."""
     check_target(options.target, frame.columns)
-    target = frame.get_column(options.target)
-    whole = not target.null_count() and not target.dtype.is_float()  # spares a query, which a tiny fit feels
-    has_target = np.ones(frame.height, bool) if whole else answered(target).to_numpy()
-    n_answered = int(np.count_nonzero(has_target))
-    if options.weights is None or not n_answered:
-        check_rows(options.target, frame.height, n_answered, n_answered)
-        return filtered(frame, has_target), None
-    weights = row_weights(frame, options.weights)
-    kept = has_target & (weights > 0)
-    check_rows(options.target, frame.height, n_answered, int(kept.sum()))
-    weights = weights[kept] * scale_for(weights[kept].mean())
-    return filtered(frame, kept), weights
+    usable, weights, counts = find_usable(frame, options)
+    check_rows(options.target, counts)
+    return filtered(frame, usable), None if weights is None else weights * scale_for(counts)
 
 
 def filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:
-    """Column by column, since a frame's own `filter` needs Polars' threads, which do not survive a fork."""
-    if kept.all():
-        return frame
-    mask = pl.Series(kept)
-    return pl.DataFrame({series.name: anonymous(series).filter(mask) for series in frame})
+    return frame if kept.all() else _taken(frame, np.flatnonzero(kept))
 
 
 def _taken(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
-    """Column by column too."""
+    """Column by column, since a frame's own methods need Polars' threads, which do not survive a fork."""
     positions = pl.Series(rows.astype(np.uint32))
     return pl.DataFrame({series.name: anonymous(series).gather(positions) for series in frame})
 
 
 def _bin(
-    frame: pl.DataFrame, screen: IdentifierFilter, n_classes: int, workers: Workers
+    frame: pl.DataFrame, selection: FeatureSelection, n_classes: int, workers: Workers
 ) -> tuple[BinMappers, binning.Codes]:
-    n_rows, columns, options = frame.height, screen.columns, screen.options
+    n_rows, columns, options = frame.height, selection.columns, selection.options
     resolution = binning.Resolution.suiting(n_rows, len(columns), n_classes, options.max_bins)
     sample = binning.sample_rows(n_rows, options.seed)
-    screened = pl.Series(sample[np.diff(sample, prepend=-1) > 0]) if len(sample) < n_rows else None
+    sampled = pl.Series(sample[np.diff(sample, prepend=-1) > 0]) if len(sample) < n_rows else None
     codes = np.empty((len(columns), n_rows), np.uint16)
 
     def admitted(column: Column, series: pl.Series) -> bool:
         # One fraction shows a measurement, which spares most columns of floats a closer look.
         if column.kind not in NUMBER_KINDS or (column.kind == "float" and (series[0] or 0) % 1 > 0):
             return True
-        return screen.admits_numbers(column, series if screened is None else series.gather(screened))
+        return selection.admits_numbers(column, series if sampled is None else series.gather(sampled))
 
     def code(index: int) -> BinMapper | None:
         column, series = columns[index], anonymous(frame.get_column(columns[index].name))
@@ -167,19 +150,15 @@ def _bin(
             labels = binning.find_categories(series, codes[index])
             if not admitted(column, series):
                 return None
-            mapper = screen.category_mapper(column, labels, n_rows - series.null_count())
+            mapper = selection.category_mapper(column, labels, n_rows - series.null_count())
             if mapper and mapper.levels is not None:
                 codes[index] = np.append(0, mapper.numbers(labels) + 1).astype(np.uint16).take(codes[index])
             return mapper
         mapper = binning.bin_numbers(column, series, resolution, sample, codes[index])
-        return (
-            mapper if (mapper.whole and mapper.width <= FEWEST_VALUES) or admitted(column, series) else None
-        )
+        has_few_values = mapper.whole and mapper.width <= FEWEST_VALUES
+        return mapper if has_few_values or admitted(column, series) else None
 
     mappers = (workers if n_rows >= _THREADED_ROWS else Workers()).map(code, range(len(columns)))
-    screen.report()
-    kept = {index: mapper for index, mapper in enumerate(mappers) if mapper}
-    noted = [
-        mapper.with_missing(1 - np.count_nonzero(codes[index]) / n_rows) for index, mapper in kept.items()
-    ]
-    return BinMappers(noted), codes if len(kept) == len(mappers) else codes[list(kept)]
+    kept = [index for index, mapper in enumerate(mappers) if mapper]
+    finished = selection.finish(mappers, lambda index: np.count_nonzero(codes[index]) / n_rows)
+    return finished, codes if len(kept) == len(mappers) else codes[kept]

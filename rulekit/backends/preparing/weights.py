@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rulekit.backends.large import RowCounts
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import RulekitError, counted, log, unknown
 from rulekit.engine.totals import Floats
 from rulekit.model.base import class_name
 from rulekit.model.columns import Value
 
-HEAVIEST = 1e50
+HEAVIEST = 1e50  # so that weighted sums of squares stay finite
+_LIGHTEST_MEAN = 1e-305  # its inverse is still finite
 
 
 def row_weights(frame: pl.DataFrame, weights: Any, rows_before: int = 0) -> Floats:
@@ -51,11 +53,12 @@ def bad_weight(weights: Any, number: float, row: str = "a row") -> RulekitError:
     )
 
 
-def scale_for(mean_weight: float) -> float:
+def scale_for(counts: RowCounts) -> float:
     """Weights that sum to 1, say, would leave no node heavy enough to split."""
+    mean_weight = counts.weight / counts.n_usable
     if mean_weight >= 1:
         return 1
-    if mean_weight < 1e-305:
+    if mean_weight < _LIGHTEST_MEAN:
         raise RulekitError(
             f"The weights average {mean_weight:.3g}, which is too little to scale. Multiply them."
         )
@@ -84,9 +87,8 @@ def class_steering(
     costs = None
     if options.costs is not None and len(classes) > 1:
         costs = _cost_matrix(options.costs, classes) * weights[:, None]
-        weights = (
-            costs.sum(axis=1) - len(classes) * costs.diagonal()
-        )  # the stakes of getting each class wrong
+        # What is at stake in getting each class wrong.
+        weights = costs.sum(axis=1) - len(classes) * costs.diagonal()
     scale = counts.sum() / (counts * weights).sum()  # the table keeps its total weight
     return weights * scale, None if costs is None else costs * scale
 

@@ -6,7 +6,7 @@ import attrs
 
 from rulekit.backends.sql.curves import Curve, searched
 from rulekit.backends.sql.relation import Relation
-from rulekit.compiler.lowering import Test
+from rulekit.compiler import Test
 from rulekit.engine.bin_mappers import BinMapper, BinMappers
 from rulekit.engine.totals import Setup
 

@@ -7,14 +7,17 @@ import numpy as np
 import polars as pl
 
 from rulekit.backends import fold_assignment
-from rulekit.backends.counting.placement import Keys, Move, Windows, statistics, table_changed
-from rulekit.backends.sql.branches import Branches
+from rulekit.backends.counting.placement import Keys, Move, Windows, table_changed
+from rulekit.backends.counting.shared import group_totals
+from rulekit.backends.sql.branches import PartialForest
 from rulekit.backends.sql.coding import Coding
-from rulekit.database.pushdown import Schema
 from rulekit.engine.bin_mappers import LARGEST, BinMapper
 from rulekit.engine.counting import Sample
 from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats, Ints
+
+# Of the columns that queries return. The others are doubles.
+_TYPES = {"label": pl.String, **dict.fromkeys(("place", "slot", "cell", "window"), pl.Int64)}
 
 
 @attrs.frozen(eq=False)
@@ -25,10 +28,10 @@ class DatabaseCounter:
     numbered: str  # and their turns
     weight: str | None
     amounts: Sequence[str]  # the statistics after the weight
-    refined_values = 50_000
+    refined_values = 50_000  # each one crosses the wire
 
     def start(self, samples: Sequence[Sample]) -> "DatabasePlacement":
-        return DatabasePlacement(self, samples, Branches.roots(len(samples)), len(samples))
+        return DatabasePlacement(self, samples, PartialForest.roots(len(samples)), len(samples))
 
     @property
     def added(self) -> dict[str, str]:
@@ -36,72 +39,56 @@ class DatabaseCounter:
         amounts = {f"a{index}": amount for index, amount in enumerate(self.amounts, 1)}
         return {"a0": self.weight, **amounts} if self.weight else amounts
 
-    def totals(
-        self, rows: str, groups: Mapping[str, str], types: Schema, more: Sequence[str] = ()
-    ) -> pl.DataFrame:
-        """The amounts of `rows`, summed by `groups`. `types` are those of the groups and of `more`."""
+    def totals(self, rows: str, groups: Mapping[str, str], **aggregates: str) -> pl.DataFrame:
+        """For each of the `groups`: the `aggregates`, and then the sums of the amounts of `rows`."""
         sums = ([] if self.weight else ["COUNT(*)"]) + [f"SUM({name})" for name in self.added]
-        items = [*(f"{value} AS g_{name}" for name, value in groups.items()), *more]
-        items += [f"{total} AS total{index}" for index, total in enumerate(sums)]
+        outputs = {**groups, **aggregates, **{f"a{index}": total for index, total in enumerate(sums)}}
+        items = ", ".join(f"{value} AS g_{name}" for name, value in outputs.items())
         positions = ", ".join(str(position + 1) for position in range(len(groups)))
-        schema = {**types, **{f"a{index}": pl.Float64 for index in range(len(sums))}}
-        return self.coding.relation.engine.frame(
-            f"SELECT {', '.join(items)} FROM {rows} GROUP BY {positions}", schema
-        )
+        schema = {name: _TYPES.get(name, pl.Float64) for name in outputs}
+        return self.coding.relation.engine.frame(f"SELECT {items} FROM {rows} GROUP BY {positions}", schema)
 
 
 @attrs.frozen(eq=False)
 class DatabasePlacement:
     table: DatabaseCounter
     samples: Sequence[Sample]
-    branches: Branches
+    forest: PartialForest
     n_nodes: int
 
     def moved(self, move: Move) -> "DatabasePlacement":
-        return attrs.evolve(
-            self, branches=self.branches.moved(move, self.table.builder), n_nodes=move.n_nodes
-        )
+        return attrs.evolve(self, forest=self.forest.moved(move, self.table.builder), n_nodes=move.n_nodes)
 
     def sums(self, n_parts: int) -> Floats:
         rows = self._rows(np.arange(self.n_nodes), n_parts > 1)
-        group = (
-            f"{fold_assignment.part_sql('turn', n_parts)} * {self.n_nodes} + node" if n_parts > 1 else "node"
-        )
-        groups = {"place": group, "slot": "slot"}
-        found = self.table.totals(f"({rows}) AS r", groups, dict.fromkeys(groups, pl.Int64))
-        stats = self._statistics(
-            found["place"].to_numpy(), found["slot"].to_numpy(), found, n_parts * self.n_nodes
-        )
+        part = f"{fold_assignment.part_sql('turn', n_parts)} * {self.n_nodes} + " if n_parts > 1 else ""
+        found = self.table.totals(f"({rows}) AS r", {"place": f"{part}node", "slot": "slot"})
+        places, slots = found["place"].to_numpy(), found["slot"].to_numpy()
+        stats = self._statistics(places, slots, found, n_parts * self.n_nodes)
         return stats.reshape(n_parts, self.n_nodes, -1)
 
-    def cells(self, nodes: Ints, sizes: Floats) -> tuple[Ints, Floats]:
-        """Each row is spread into one for each column, with its cell's key or, failing that, its value."""
+    def histograms(self, nodes: Ints, sizes: Floats) -> tuple[Ints, Floats]:
+        """Each row is spread into one for each column, with its bin's key or, failing that, its value."""
         coding, engine = self.table.coding, self.table.coding.relation.engine
         layout, n_slots = Keys(coding.mappers), coding.setup.n_slots
         codes = [coding.code(column) for column in range(len(coding.mappers))]
-        lists = {
-            "cell": [f"{first} + {code or 0}" for first, code in zip(layout.firsts, codes, strict=False)]
-        }
-        uncoded = [
-            None if code else column for code, column in zip(codes, coding.mappers.columns, strict=True)
-        ]
-        types: dict[str, type[pl.DataType]] = {"cell": pl.Int64}
-        if any(column and column.ordered for column in uncoded):
-            blank, types["number"] = f"CAST(NULL AS {engine.double})", pl.Float64
-            lists["number"] = [coding.relation.ticks(c.name) if c and c.ordered else blank for c in uncoded]
-        if any(column and not column.ordered for column in uncoded):
-            blank, types["label"] = f"CAST(NULL AS {engine.text})", pl.String
-            lists["label"] = [
-                coding.relation.aliases[c.name] if c and not c.ordered else blank for c in uncoded
-            ]
+        uncoded = [column for column, code in enumerate(codes) if code is None]
+        lists = {"cell": [f"{layout.firsts[column]} + {code or 0}" for column, code in enumerate(codes)]}
+        for column in uncoded:
+            name = coding.setup.features[column]
+            if coding.mappers[column].column.ordered:
+                key, sql_type, value = "number", engine.double, coding.relation.ticks(name)
+            else:
+                key, sql_type, value = "label", engine.text, coding.relation.aliases[name]
+            lists.setdefault(key, [f"CAST(NULL AS {sql_type})"] * len(codes))[column] = value
         labels = np.full(self.n_nodes, -1)
         labels[nodes] = nodes
         first = f"(CAST(node AS BIGINT) * {n_slots} + slot) * {layout.per_node} AS first_cell"
         rows = engine.spread(f"SELECT *, {first} FROM ({self._rows(labels)}) AS r", lists)
         group_by = {**{name: name for name in lists}, "cell": "first_cell + cell"}
-        found = self.table.totals(f"({rows}) AS r", group_by, types)
+        found = self.table.totals(f"({rows}) AS r", group_by)
         owners, cells = np.divmod(found["cell"].to_numpy(), layout.per_node)
-        for column in (index for index, code in enumerate(codes) if code is None):
+        for column in uncoded:
             own, mapper = np.flatnonzero(cells == layout.firsts[column]), coding.mappers[column]
             cells[own] += _codes(mapper, found["number" if mapper.labels is None else "label"].gather(own))
         keys, groups = np.unique(owners // n_slots * layout.per_node + cells, return_inverse=True)
@@ -122,10 +109,8 @@ class DatabasePlacement:
         number = by_column([coding.relation.ticks(coding.setup.features[column]) for column in columns])
         # A code is never NULL. Unless Spark can tell so, it works each out twice before the join.
         code = f"COALESCE({by_column([coding.code(column) for column in columns])}, 0)"
-        items = ["node", "slot", f"{code} AS code", f"{number} AS v"]
-        rows = (
-            f"SELECT {', '.join([*items, *self.table.added])} FROM ({self._rows(labels)}) AS r{engine.fence}"
-        )
+        items = ", ".join(["node", "slot", f"{code} AS code", f"{number} AS v", *self.table.added])
+        rows = f"SELECT {items} FROM ({self._rows(labels)}) AS r{engine.fence}"
         bounds = zip(
             labels[windows.nodes], windows.codes, windows.least, windows.greatest, windows.scale, strict=True
         )
@@ -139,14 +124,8 @@ class DatabasePlacement:
         yield self.table.totals(
             f"({rows}) AS r JOIN {opened} ON node = w_node AND code = w_code",
             {"window": "place", "bucket": bucket, "slot": "slot"},
-            {
-                "window": pl.Int64,
-                "bucket": pl.Float64,
-                "slot": pl.Int64,
-                "low": pl.Float64,
-                "high": pl.Float64,
-            },
-            ["MIN(v) AS v_low", "MAX(v) AS v_high"],
+            low="MIN(v)",
+            high="MAX(v)",
         )
 
     def _rows(self, labels: Ints, with_turns: bool = False) -> str:
@@ -154,7 +133,7 @@ class DatabasePlacement:
         table, relation = self.table, self.table.coding.relation
         cases = []
         for root, sample in enumerate(self.samples):
-            case = self.branches.case(root, labels, table.coding.mappers.columns, relation)
+            case = self.forest.case(root, labels, table.coding.mappers.columns, relation)
             if not sample.is_everything:
                 taken, with_turns = fold_assignment.in_sample_sql("turn", sample), True
                 case = f"CASE WHEN {taken} THEN {case} ELSE -1 END"
@@ -170,7 +149,7 @@ class DatabasePlacement:
 
     def _statistics(self, groups: Ints, slots: Ints, found: pl.DataFrame, n_groups: int) -> Floats:
         amounts = found.select(pl.col(r"^a\d+$")).to_numpy()
-        return statistics(groups, slots, amounts, (n_groups, self.table.coding.setup.n_stats))
+        return group_totals(groups, slots, amounts, n_groups, self.table.coding.setup.n_stats)
 
 
 def _codes(mapper: BinMapper, values: pl.Series) -> Ints:

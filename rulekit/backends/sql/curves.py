@@ -14,7 +14,9 @@ _SPREADS = (0.25, 1, 4, 64)  # times the range between the quartiles
 _UNEVENEST = 4  # times its fair share of the values, in one bin
 _OFF_ROUND = 2**0.5 * 1e-7  # keeps edges off the round numbers that data favours
 _SMALLEST, _LARGEST = 1e-100, 1e100  # between these, no engine reports an underflow or an overflow
-_BINS_A_TAIL_EDGE, _MOST_TAIL_EDGES = 16, 15
+_BINS_A_TAIL_EDGE = 16  # the share that memory gives each tail
+_MOST_TAIL_EDGES = 15  # which four comparisons search
+_FEWEST_BINS_WITH_TAILS = 64
 
 
 @attrs.frozen(eq=False)
@@ -42,7 +44,7 @@ class Curve:
         least, low, middle, high, greatest = np.quantile(values, [0, 0.25, 0.5, 0.75, 1]).tolist()
         if high - low < max(_SMALLEST, 1e-9 * abs(middle)):
             return None
-        spare = min(bins // _BINS_A_TAIL_EDGE, _MOST_TAIL_EDGES) if bins >= 64 else 0
+        spare = min(bins // _BINS_A_TAIL_EDGE, _MOST_TAIL_EDGES) if bins >= _FEWEST_BINS_WITH_TAILS else 0
         curves, bins = [], bins - 2 * spare
         for center in (middle, least, greatest):
             for spread in ((high - low) * times for times in _SPREADS):

@@ -1,4 +1,4 @@
-"""The parts of dealing.py, in SQL over a relation's aliases."""
+"""The assignment of fold_assignment.py, in SQL over a relation's aliases."""
 
 from rulekit.backends import fold_assignment
 from rulekit.backends.sql.relation import Relation

@@ -24,7 +24,7 @@ from rulekit.model.columns import Column
 
 
 class DatabaseRows:
-    bin_share = 0.5  # every cell crosses the wire, and cuts are refined all the same
+    bin_share = 0.5  # every bin crosses the wire, and cuts are refined all the same
 
     def __init__(self, relation: Relation, plain: str, numbered: str, options: DataOptions) -> None:
         """`plain` and `numbered` select all rows, without their turns and with them."""

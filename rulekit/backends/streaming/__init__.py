@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -17,10 +16,9 @@ from rulekit.backends.preparing.rows import answered
 from rulekit.base.errors import RulekitError
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
-from rulekit.tables import Data, ReadOptions, Scan, Spellings, reading, scan_columns, scan_table
+from rulekit.tables import ReadOptions, Scan, Spellings, column, reading, scan_columns, scan_table
 from rulekit.tables.batching import batches
 from rulekit.tables.formats import Source
-from rulekit.tables.survey import column
 
 if TYPE_CHECKING:
     from rulekit.backends.preparing.options import DataOptions
@@ -31,10 +29,6 @@ LOADED_CELLS = 50_000_000  # fixed, so that a model never depends on the machine
 BATCH_CELLS = 5_000_000
 _BATCH_ROWS = 250_000
 _HEAD_ROWS = 1000
-
-
-def is_lazy(data: Data) -> bool:
-    return isinstance(data, str | os.PathLike | pl.LazyFrame | Source)
 
 
 def is_large(source: Source) -> bool:

@@ -1,24 +1,25 @@
 """The usable rows of a table, copied once to a temporary file, a chunk and a column at a time."""
 
+import functools
 import io
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
-from rulekit.backends import fold_assignment
-from rulekit.backends.large import RowCounts
+from rulekit.backends.fold_assignment import Turns, sampled, scheme_turns
 from rulekit.backends.preparing.amounts import row_amounts, statistic_columns
 from rulekit.backends.preparing.options import DataOptions
-from rulekit.backends.preparing.rows import answered
+from rulekit.backends.preparing.rows import NO_ROWS, find_usable
 from rulekit.backends.preparing.target import class_positions
-from rulekit.backends.preparing.weights import row_weights
 from rulekit.backends.spill_file import SpillFile
 from rulekit.backends.streaming.chunks import Chunk, ChunkCounter
 from rulekit.base.errors import counted, progress
 from rulekit.base.threads import Workers
 from rulekit.engine import binning
-from rulekit.engine.bin_mappers import LARGEST, BinMapper
+from rulekit.engine.bin_mappers import LARGEST, BinMapper, BinMappers
+from rulekit.engine.binning import Codes
+from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.folds import FoldScheme
 from rulekit.engine.model_builder import ModelBuilder
 from rulekit.engine.totals import Floats
@@ -35,33 +36,24 @@ class SpilledRows:
     def __init__(self, options: DataOptions) -> None:
         self._options, self._spill = options, SpillFile()
         self._chunks: list[tuple[range, Columns]] = []
-        self.row_counts = RowCounts(0, 0, 0, 0)
+        self.row_counts = NO_ROWS
 
     def close(self) -> None:
         self._spill.close()
 
     def add(self, batch: pl.DataFrame) -> None:
-        has_target, before = answered(batch.get_column(self._options.target)).to_numpy(), self.row_counts
-        weights = np.ones(batch.height)
-        if self._options.weights is not None:
-            weights = row_weights(batch, self._options.weights, before.n_rows)
-        usable = has_target & (weights > 0)
-        self.row_counts = RowCounts(
-            before.n_rows + batch.height,
-            before.n_answered + int(has_target.sum()),
-            before.n_usable + int(usable.sum()),
-            before.weight + float(weights[usable].sum()),
-        )
+        first = self.row_counts.n_usable
+        usable, _, self.row_counts = find_usable(batch, self._options, self.row_counts)
         if usable.any():
             batch = batch if usable.all() else batch.filter(pl.Series(usable))
             columns = {series.name: self._put(series.alias("")) for series in batch}
-            self._chunks.append((range(before.n_usable, self.row_counts.n_usable), columns))
+            self._chunks.append((range(first, self.row_counts.n_usable), columns))
         progress.info("Read %s", counted(self.row_counts.n_rows, "row"))
 
     def sample(self, share: float) -> pl.DataFrame:
         parts = []
         for rows, columns in self._chunks:
-            chosen = fold_assignment.sampled(rows.start, len(rows), share, self._options.seed)
+            chosen = sampled(rows.start, len(rows), share, self._options.seed)
             parts.append(pl.DataFrame({name: load().gather(chosen) for name, load in columns.items()}))
         return pl.concat(parts, rechunk=True)
 
@@ -106,45 +98,30 @@ class SpilledRows:
     def counter(
         self, builder: ModelBuilder, weight_scale: float, scheme: FoldScheme, workers: Workers
     ) -> ChunkCounter:
-        chunks = []
+        chunks, put = [], self._spill.put
         for rows, columns in self._chunks:
             progress.info("Binning: %s done", counted(rows.start, "row"))
-            chunks.append(self._coded(rows, columns, builder, weight_scale, scheme, workers))
+            features = [columns[name] for name in builder.scorer.setup.features]
+            codes = _codes(builder.mappers, features, len(rows), workers)
+            slots, amounts = self._additions(columns, builder.scorer, weight_scale)
+            turns = functools.partial(self._turns, rows, columns, scheme)
+            chunks.append(Chunk(rows, features, put(codes), put(slots), turns, put(amounts)))
         return ChunkCounter(chunks, builder.mappers, builder.scorer.setup.n_stats, workers)
 
-    def _coded(
-        self,
-        rows: range,
-        columns: Columns,
-        builder: ModelBuilder,
-        scale: float,
-        scheme: FoldScheme,
-        workers: Workers,
-    ) -> Chunk:
-        mappers, scorer, setup = builder.mappers, builder.scorer, builder.scorer.setup
-        codes, features = (
-            np.empty((len(mappers), len(rows)), np.uint16),
-            [columns[name] for name in setup.features],
-        )
-        workers.map(lambda index: _code(mappers[index], features[index](), codes[index]), range(len(mappers)))
-        read = [
-            name for statistic in scorer.statistics for name in statistic_columns(statistic, scorer, columns)
-        ]
+    def _additions(self, columns: Columns, scorer: BoundCriterion, scale: float) -> tuple[Codes, Floats]:
+        """The slot and the amounts of each row."""
+        setup, weights = scorer.setup, self._weights(columns)
+        read = [name for each in scorer.statistics for name in statistic_columns(each, scorer, columns)]
         frame = pl.DataFrame({name: columns[name]() for name in (setup.target, *read)})
-        slots, weights = np.zeros(len(rows), np.uint16), self._weights(columns)
+        slots = np.zeros(frame.height, np.uint16)
         if setup.classes:
             target = anonymous(frame.get_column(setup.target))
             slots = class_positions(pl.Series(setup.classes, dtype=target.dtype), target)
-        amounts = row_amounts(frame, None if weights is None else weights * scale, scorer)
-        put = self._spill.put
+        return slots, row_amounts(frame, None if weights is None else weights * scale, scorer)
 
-        def turns() -> fold_assignment.Turns:
-            keys = pl.DataFrame({name: columns[name]() for name in scheme.columns})
-            return fold_assignment.scheme_turns(
-                scheme, keys, np.arange(rows.start, rows.stop), self._options.seed
-            )
-
-        return Chunk(rows, features, put(codes), put(slots), turns, put(amounts))
+    def _turns(self, rows: range, columns: Columns, scheme: FoldScheme) -> Turns:
+        keys = pl.DataFrame({name: columns[name]() for name in scheme.columns})
+        return scheme_turns(scheme, keys, np.arange(rows.start, rows.stop), self._options.seed)
 
     def _weights(self, columns: Columns) -> Floats | None:
         name = self._options.weights
@@ -165,8 +142,17 @@ class SpilledRows:
         return lambda: pl.read_ipc(packed().tobytes()).to_series().cast(dtype).alias("")
 
 
-def _code(mapper: BinMapper, series: pl.Series, codes: binning.Codes) -> None:
-    if mapper.labels is not None:
-        binning.code_categories(mapper.labels, series, codes)
-    else:
-        binning.code_numbers(mapper.edges, mapper.numbers(series).clip(-LARGEST, LARGEST), codes)
+def _codes(
+    mappers: BinMappers, features: Sequence[Callable[[], pl.Series]], n_rows: int, workers: Workers
+) -> Codes:
+    codes = np.empty((len(mappers), n_rows), np.uint16)
+
+    def code(index: int) -> None:
+        mapper, series = mappers[index], features[index]()
+        if mapper.labels is not None:
+            binning.code_categories(mapper.labels, series, codes[index])
+        else:
+            binning.code_numbers(mapper.edges, mapper.numbers(series).clip(-LARGEST, LARGEST), codes[index])
+
+    workers.map(code, range(len(mappers)))
+    return codes
