@@ -6,13 +6,13 @@ from typing import Any
 
 import attrs
 
-from rulekit import Outcome, RuleModel, Target, Tree, parse_rules
+from rulekit import RuleModel, Outcome, Target, Tree, parse_rules
 from rulekit.compiler import Trial, render, visible
 from rulekit.ruletext import describe, describe_all, listing, spell_name, spell_value
 
 
 @attrs.frozen
-class Box:
+class Shape:
     """A node of a diagram, with the arrow that leads to it."""
 
     id: int
@@ -62,34 +62,34 @@ def _answer(model: RuleModel, rule_id: int) -> tuple[str, ...]:
     return f"{spell_name(model.target.name)} = {prediction}", ", ".join([f"rule {rule_id}", *figures])
 
 
-def _tree_boxes(tree: Tree) -> Iterator[Box]:
+def _tree_shapes(tree: Tree) -> Iterator[Shape]:
     arrows: dict[int, tuple[int | None, str]] = {0: (None, "")}
     for position, node in enumerate(tree.nodes):
         if node.split is None:
-            yield Box(position, _answer(tree, tree.leaf_ids[position]), True, *arrows[position])
+            yield Shape(position, _answer(tree, tree.leaf_ids[position]), True, *arrows[position])
             continue
         column = tree.inputs[node.split.column]
         name = spell_name(column.name)
-        yield Box(position, (name,), False, *arrows[position])
+        yield Shape(position, (name,), False, *arrows[position])
         for child, condition in zip(node.children, node.split.conditions(), strict=True):
             arrows[child] = position, describe(condition, column).removeprefix(name).strip()
 
 
-def _list_boxes(model: RuleModel) -> Iterator[Box]:
+def _list_shapes(model: RuleModel) -> Iterator[Shape]:
     arrow: tuple[int | None, str] = (None, "")
     for position, rule in enumerate(model.rule_list):
         if not rule.conditions or rule is model.rule_list[-1]:
-            yield Box(2 * position, _answer(model, rule.id), True, *arrow)
+            yield Shape(2 * position, _answer(model, rule.id), True, *arrow)
             return
         first, *others = (describe_all([test], model.inputs) for test in rule.conditions)
-        yield Box(2 * position, (first, *(f"AND {test}" for test in others)), False, *arrow)
-        yield Box(2 * position + 1, _answer(model, rule.id), True, 2 * position, "yes")
+        yield Shape(2 * position, (first, *(f"AND {test}" for test in others)), False, *arrow)
+        yield Shape(2 * position + 1, _answer(model, rule.id), True, 2 * position, "yes")
         arrow = 2 * position, "no"
 
 
 def _diagram(template: str, model: RuleModel, escape: Any) -> str:
-    boxes = _tree_boxes(model) if isinstance(model, Tree) else _list_boxes(model)
-    return render(template, boxes=list(boxes), text=escape)
+    shapes = _tree_shapes(model) if isinstance(model, Tree) else _list_shapes(model)
+    return render(template, shapes=list(shapes), text=escape)
 
 
 def _mermaid_text(text: str) -> str:

@@ -10,16 +10,17 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from rulekit import CannotRun, RulekitError, RuleModel, Target
+from rulekit import CannotRun, Column, RuleModel, RulekitError, Target
 from rulekit.compiler import (
     SAFE_INTEGER,
     CodeOptions,
+    Language,
     Trial,
+    code_context,
     fits_a_double,
     in_utc,
     lower,
     render,
-    variables,
 )
 
 from .doubles import as_double, refuse_kinds, require_doubles
@@ -29,6 +30,7 @@ _RESERVED = """
     implements instanceof interface let new null package private protected public static switch this throw
     true typeof undefined var void row predict read
 """.split()  # noqa: SIM905  (as a list it would take thirty lines)
+_JAVASCRIPT = Language(reserved={*_RESERVED, *Language().reserved}, nulls="unequal", reads_codes=True)
 _NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _NO_LIBRARY = 3  # the runner's exit status
 
@@ -45,11 +47,10 @@ def _javascript(model: RuleModel, options: CodeOptions) -> str:
     return render(
         "javascript.jinja",
         model=model,
-        program=program,
-        variables=variables(program.inputs, _RESERVED),
         big_inputs={column.name for value, column in program.constants if not fits_a_double(value, column)},
         big_result=not all(fits_a_double(*answer) for answer in program.answers),
         time=_time,
+        **code_context(program, _JAVASCRIPT),
     )
 
 
@@ -62,12 +63,13 @@ def _jsonlogic(model: RuleModel, options: CodeOptions) -> str:
             raise RulekitError(
                 f"JsonLogic reads the name {column.name!r} as a path. Rename it with the `columns` option."
             )
-    return render("jsonlogic.jinja", program=program, safe_in_a_list=_safe_in_a_list)
+    return render("jsonlogic.jinja", program=program, language=Language(nulls="unequal", set_size=_set_size))
 
 
-def _safe_in_a_list(values: tuple[Any, ...]) -> bool:
+def _set_size(_column: Column, values: tuple[Any, ...]) -> int:
     """In PHP, `in` compares loosely: it takes "007" for "7", and null for "", 0 or false."""
-    return all(value and not (isinstance(value, str) and _NUMERAL.fullmatch(value)) for value in values)
+    safe = all(value and not (isinstance(value, str) and _NUMERAL.fullmatch(value)) for value in values)
+    return len(values) if safe else 1
 
 
 def _tagged(value: Any) -> Any:

@@ -10,8 +10,8 @@ from typing import Any
 
 import attrs
 
-from rulekit import CannotRun, RulekitError, RuleModel, Target
-from rulekit.compiler import SAFE_INTEGER, CodeOptions, Trial, chosen_class, lower, render
+from rulekit import CannotRun, Column, RuleModel, RulekitError, Target
+from rulekit.compiler import SAFE_INTEGER, CodeOptions, Language, Trial, chosen_class, lower, render
 from rulekit.database import optional_module
 
 from .doubles import as_double, refuse_kinds, require_doubles
@@ -19,8 +19,16 @@ from .doubles import as_double, refuse_kinds, require_doubles
 _PLAIN_WORDS = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')
 
 
-def _spelt(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(as_double(value))
+
+
+def _set_size(_column: Column, values: tuple[Any, ...]) -> int:
+    """Evaluators differ on how an Array holds anything but plain words."""
+    return len(values) if all(isinstance(v, str) and _PLAIN_WORDS.fullmatch(v) for v in values) else 1
+
+
+_PMML = Language(nulls="unknown", reads_codes=True, set_size=_set_size)
 
 
 def _write(model: RuleModel, options: CodeOptions) -> str:
@@ -28,7 +36,7 @@ def _write(model: RuleModel, options: CodeOptions) -> str:
     require_doubles([*program.constants, *((label, model.target) for label in model.classes)], "PMML")
     refuse_kinds([*program.inputs, model.target], "PMML", ("date", "datetime"))
     counted = bool(model.classes) and all(outcome.support is not None for outcome in model.outcomes.values())
-    shares = {label: f"probability({_spelt(label)})" for label in model.classes} if counted else {}
+    shares = {label: f"probability({_as_text(label)})" for label in model.classes} if counted else {}
     target = "target" if model.target.name in ("", "prediction", "rule_id") else model.target.name
     added = {target, "prediction", "rule_id", *shares.values()}
     for column in program.inputs:
@@ -40,9 +48,9 @@ def _write(model: RuleModel, options: CodeOptions) -> str:
         program=program,
         target=target,
         shares=shares,
-        spelt=_spelt,
+        as_text=_as_text,
         branch_numbers=itertools.count(1),
-        fits_an_array=lambda values: all(isinstance(v, str) and _PLAIN_WORDS.fullmatch(v) for v in values),
+        language=_PMML,
     )
 
 
@@ -53,7 +61,7 @@ def _in_json(value: Any) -> Any:
 def answer_field(trial: Trial) -> str:
     """The output field that holds what is to be checked."""
     if trial.options.output == "probability":
-        return f"probability({_spelt(chosen_class(trial.model, trial.options))})"
+        return f"probability({_as_text(chosen_class(trial.model, trial.options))})"
     return "prediction" if trial.options.output == "label" else "rule_id"
 
 
@@ -61,7 +69,7 @@ def _run(trial: Trial) -> list[Any]:
     field = answer_field(trial)
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise CannotRun("Running PMML needs Java. Install it, with `java` on the PATH.")
-    evaluator = optional_module("pypmml", "pmml").RuleModel.fromString(trial.code)
+    evaluator = optional_module("pypmml", "pmml").Model.fromString(trial.code)
     # One call for all rows, since each crosses to Java. A missing value is left out, as null reads as false.
     rows = [{name: _in_json(v) for name, v in row.items() if v is not None} for row in trial.rows.to_dicts()]
     answers = [row[field] for row in json.loads(evaluator.predict(json.dumps(rows)))]

@@ -2,25 +2,8 @@
 
 from typing import Any
 
-import polars as pl
-
-from rulekit import RuleModel, Target
-from rulekit.compiler import CodeOptions, Trial, kind_of_column, load_module, lower, render, variables
-
-_RESERVED = ("row", "predict", "expression", "pl", "dtype", "date", "datetime")
-
-
-def _source(template: str, model: RuleModel, options: CodeOptions) -> str:
-    program = lower(model, options)
-    compared = {kind_of_column(column) for _, column in program.constants}
-    return render(
-        template,
-        model=model,
-        program=program,
-        variables=variables(program.inputs, _RESERVED),
-        escape_pattern=pl.escape_regex,
-        kinds=compared | {kind_of_column(program.result)},
-    )
+from rulekit import Target
+from rulekit.compiler import CodeOptions, Trial, load_module, polars_source, python_source
 
 
 def _run_python(trial: Trial) -> list[Any]:
@@ -35,7 +18,7 @@ def _run_polars(trial: Trial) -> list[Any]:
 TARGETS = [
     Target(
         "python",
-        lambda model, options: _source("python.jinja", model, options),
+        python_source,
         "A Python module that needs only the standard library.",
         CodeOptions,
         (".py",),
@@ -43,7 +26,7 @@ TARGETS = [
     ),
     Target(
         "polars",
-        lambda model, options: _source("polars.jinja", model, options),
+        polars_source,
         "A Python module that builds a Polars expression.",
         CodeOptions,
         run=_run_polars,

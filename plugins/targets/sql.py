@@ -7,8 +7,8 @@ import attrs
 import jinja2.sandbox
 import polars as pl
 
-from rulekit import Dialect, RulekitError, RuleModel, Target, option
-from rulekit.compiler import DialectOptions, Program, Trial, lower, render
+from rulekit import Dialect, RuleModel, RulekitError, Target, option
+from rulekit.compiler import DialectOptions, Trial, check_distinct, check_limit, lower, render, to_sql
 from rulekit.database import DatabaseError, open_database
 
 # A file may have been through a formatter, or have gained comments, since it was exported.
@@ -17,7 +17,6 @@ _PREAMBLE = re.compile(
 )
 _BEFORE_FROM = re.compile(r"(?is)SELECT\s.*\n(?=\s*FROM\s)|SELECT\s.*\s(?=FROM\s)")
 _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
-_LONGEST_INLINE_LIST = 8  # an engine looks a longer list up in a set, which costs no more code
 _MACRO = re.compile(r"(?s)\A(?:\s|--[^\n]*\n)*\{[%#]")
 
 
@@ -47,29 +46,34 @@ class SqlOptions(DialectOptions):
 
 def _write(model: RuleModel, options: SqlOptions) -> str:
     dialect, program = options.engine, lower(model, options)
-    program = attrs.evolve(program, decision=program.decision.flattened(dialect.max_nesting))
     alias = options.alias or program.result.name
     inputs = [column.name for column in program.inputs]
-    _check_distinct([*inputs, alias] if options.table else inputs, dialect)
+    if options.table:
+        check_distinct([*inputs, alias], dialect)
     table, view = _table_and_view(options)
     text = render(
         "sql.jinja",
         model=model,
         program=program,
         dialect=dialect,
+        expression=to_sql(program, dialect, "  " if options.table else ""),
         form=options.form,
         is_probability=options.output == "probability",
         table=table,
         view=view,
         alias=alias,
         table_alias=_unused("source", inputs) if dialect.table_alias else None,
-        macro_name=options.name
-        or "predict_"
-        + (re.sub(r"\W+", "_", model.target.name, flags=re.ASCII).strip("_").lower() or "target"),
+        macro_name=options.name or _macro_name(model),
         jinja_text=_jinja_text,
     )
-    _check_size(program, text, dialect, options.form == "view")
+    max_bytes = (options.form == "view" and dialect.max_view_bytes) or dialect.max_bytes
+    check_limit("bytes of SQL", len(text.encode()), max_bytes, dialect)
     return text
+
+
+def _macro_name(model: RuleModel) -> str:
+    words = re.sub(r"\W+", "_", model.target.name, flags=re.ASCII).strip("_").lower()
+    return f"predict_{words or 'target'}"
 
 
 def _table_and_view(options: SqlOptions) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -106,52 +110,10 @@ def _jinja_text(text: str) -> str:
     return re.sub(r"\{(?=[{%#\r])|\r", lambda found: "{{ " + ascii(found[0]) + " }}", text)
 
 
-def _check_distinct(names: list[str], dialect: Dialect) -> None:
-    seen: dict[str, str] = {}
-    for name in names:
-        if (key := name if dialect.case_sensitive else name.lower()) in seen:
-            raise RulekitError(
-                f"To {dialect.name}, {seen[key]!r} and {name!r} are one column. "
-                "Rename one with the `columns` or the `alias` option."
-            )
-        seen[key] = name
-
-
-def _check_size(program: Program, text: str, dialect: Dialect, is_view: bool) -> None:
-    max_bytes = (is_view and dialect.max_view_bytes) or dialect.max_bytes
-    if not (max_bytes or dialect.max_arms or dialect.max_comparisons or dialect.max_constants):
-        return
-    arms = [len(decision.arms) for decision in program.decision.walk()]
-    for what, size, limit in (
-        ("bytes of SQL", len(text.encode()), max_bytes),
-        ("arms in one CASE", max(arms), dialect.max_arms),
-        (
-            "comparisons",
-            _comparisons(program, dialect) if dialect.max_comparisons else 0,
-            dialect.max_comparisons,
-        ),
-        ("constants", len(arms) + len(program.constants), dialect.max_constants),
-    ):
-        if limit and size > limit:
-            raise RulekitError(
-                f"The model needs {size:,} {what}, and {dialect.name} takes {limit:,}. "
-                "Fit a smaller one with max_leaves, or choose another engine."
-            )
-
-
-def _comparisons(program: Program, dialect: Dialect) -> int:
-    """With the tests for NULL and NaN. No name or literal holds NUL, so it marks where terms are joined."""
-    spelt = [dialect.condition(test, space="\0") for test in program.tests]
-    listed = sum(
-        min(len(test.values), _LONGEST_INLINE_LIST) for test in program.tests if len(test.values) > 1
-    )
-    return listed + sum(1 + text.count("\0AND ") + text.count("\0OR ") for text in spelt)
-
-
 def _run(trial: Trial) -> list[Any]:
     """The form is told from the text, so that an old file needs no options. No view is ever made."""
     dialect = trial.options.engine
-    _check_distinct(trial.rows.columns, dialect)
+    check_distinct(trial.rows.columns, dialect)
     key = _unused("rulekit_row", trial.rows.columns)
     rows = trial.rows.insert_column(0, pl.int_range(trial.rows.height, eager=True).alias(key))
     with (

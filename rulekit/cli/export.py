@@ -1,12 +1,13 @@
 """`rulekit export`."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rulekit.base.atomic import write_text
+from rulekit.base.atomic import replacing
 from rulekit.base.errors import RulekitError
 from rulekit.base.registry import registry
 from rulekit.cli.flags import (
@@ -18,6 +19,7 @@ from rulekit.cli.flags import (
     refuse_overwrite,
     set_flag,
 )
+from rulekit.compiler.exporting import DEFAULT_TARGET
 from rulekit.ruletext import open_model
 
 
@@ -53,9 +55,14 @@ def command(model_path: str, target: str | None, file: str | None, plugins: list
     rulekit export model.json -o churn.py
     """
     refuse_overwrite(file, model_path, target, *plugins)
-    target = target or (target_for(file, plugins) if file else "rules")
-    text = open_model(model_path).export(target, plugins=plugins, **given(flags))
+    target = target or (target_for(file, plugins) if file else DEFAULT_TARGET)
+    content: str | bytes = open_model(model_path).export(target, plugins=plugins, **given(flags))
+    if isinstance(content, str):
+        content = content.encode()  # click would strip terminal escapes from text
+    elif not file and sys.stdout.isatty():
+        raise RulekitError(f"The {target} target is not text. Name a file with -o.")
     if file:
-        write_text(file, text)
+        with replacing(file) as scratch:
+            scratch.write_bytes(content)
     else:
-        click.echo(text.encode(), nl=False)  # as bytes, since click strips terminal escapes from text
+        click.echo(content, nl=False)

@@ -6,9 +6,9 @@ import click
 
 from rulekit.cli.export import target_flags, target_for
 from rulekit.cli.flags import flags_for, given
-from rulekit.compiler import CannotRun
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions
+from rulekit.verification import DEFAULT_TARGET
 
 
 @click.command("verify")
@@ -35,13 +35,7 @@ def command(model_path: str, data: str | None, target: str | None, file: str | N
     rulekit verify model.json churn.csv --file churn.py
     rulekit verify model.json --file churn.sql --connection postgresql://localhost/shop
     """
-    target = target or (target_for(file, flags["plugins"]) if file else "sql")
-    options = given(flags)
-    try:
-        verification = open_model(model_path).verify(target, data=data, file=file, **options)
-    except CannotRun as error:
-        if target != "sql" or file or options.keys() & {"dialect", "connection"}:
-            raise
-        raise CannotRun(f"{error} Or give --dialect sqlite, which needs nothing.") from error
+    target = target or (target_for(file, flags["plugins"]) if file else DEFAULT_TARGET)
+    verification = open_model(model_path).verify(target, data=data, file=file, **given(flags))
     click.echo(verification)
     return 0 if verification.ok else 1

@@ -1,7 +1,8 @@
 """Write models as code. These names are public, for the authors of targets and dialects."""
 
 from rulekit.compiler.dialect import Dialect
-from rulekit.compiler.exporting import DialectOptions, export, load_module, to_polars
+from rulekit.compiler.exporting import DialectOptions, export, sql_expression, to_polars
+from rulekit.compiler.language import Language
 from rulekit.compiler.literals import (
     SAFE_INTEGER,
     fits_a_double,
@@ -10,12 +11,14 @@ from rulekit.compiler.literals import (
     kind_of_column,
     kind_of_value,
     python_literal,
-    variables,
     visible,
 )
-from rulekit.compiler.lowering import Arm, Decision, Program, Test, lower
+from rulekit.compiler.lowering import lower
 from rulekit.compiler.outputs import CodeOptions, chosen_class, renamed
-from rulekit.compiler.rendering import render
+from rulekit.compiler.program import Arm, Decision, Program, Test
+from rulekit.compiler.python import load_module, polars_source, python_source
+from rulekit.compiler.rendering import code_context, render
+from rulekit.compiler.sql import check_distinct, check_limit, to_sql
 from rulekit.compiler.sql_literals import backslashed, double, quoted, short_double
 from rulekit.compiler.target import CannotRun, Target, Trial
 
@@ -27,12 +30,16 @@ __all__ = [
     "Decision",
     "Dialect",
     "DialectOptions",
+    "Language",
     "Program",
     "Target",
     "Test",
     "Trial",
     "backslashed",
+    "check_distinct",
+    "check_limit",
     "chosen_class",
+    "code_context",
     "double",
     "export",
     "fits_a_double",
@@ -42,12 +49,15 @@ __all__ = [
     "kind_of_value",
     "load_module",
     "lower",
+    "polars_source",
     "python_literal",
+    "python_source",
     "quoted",
     "renamed",
     "render",
     "short_double",
+    "sql_expression",
     "to_polars",
-    "variables",
+    "to_sql",
     "visible",
 ]

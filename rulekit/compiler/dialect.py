@@ -6,19 +6,17 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
-from rulekit.base.errors import RulekitError
+from rulekit.base.errors import RulekitError, unknown
+from rulekit.compiler.language import Atom, Between, Compare, InSet, Language, infix
+from rulekit.compiler.layout import SPACE, wrapped
 from rulekit.compiler.literals import digits_needed, in_utc, is_padded, kind_of_column, kind_of_value
-from rulekit.compiler.lowering import Test
+from rulekit.compiler.program import Decision, Test
 from rulekit.compiler.sql_literals import double, quoted
 from rulekit.model.columns import Column, Value
-
-if TYPE_CHECKING:
-    from rulekit.database import Database
-    from rulekit.database.pushdown import Pushdown
 
 # A pattern in which {} stands for the value as plain text (a time is in UTC), or a function of the value.
 Spelling = str | Callable[[Any], str]
@@ -37,6 +35,8 @@ _STANDARD: dict[str, Spelling] = {
 }
 # A model tests a timestamp against a date by its day. An engine would test it against midnight.
 _STANDARD_OPERANDS = {"date": "CAST({} AS DATE)"}
+_AND, _OR = f"{SPACE}AND ", f"{SPACE}OR "
+_TERMS_A_TEST = 3  # at most, joined by AND: two bounds and a test for NaN
 
 
 @attrs.frozen(eq=False)
@@ -75,8 +75,13 @@ class Dialect:
     table_alias: bool = False  # whether a table needs an alias, lest its name hide a column of the same
     view_needs_schema: bool = False  # whether a view must name the schema of its table
     upper_case_tables: bool = False  # whether a table that was made with a bare name has it in capitals
-    database: "type[Database] | None" = None  # how to reach the engine, if rulekit can
-    pushdown: "type[Pushdown] | None" = None  # how to fit where the data is, if rulekit can
+    database: type[Any] | None = None  # a subclass of Database, if rulekit can reach the engine
+    pushdown: type[Any] | None = None  # a subclass of Pushdown, if rulekit can fit where the data is
+
+    def __attrs_post_init__(self) -> None:
+        for kind in (*self.literals, *self.constants, *self.operands, *self.ranges, *self.nan_kinds):
+            if kind not in _STANDARD:
+                raise unknown("kind", kind, _STANDARD)
 
     def identifier(self, name: str) -> str:
         """Always quoted: bare names fold their case, and some, such as `user`, are not columns at all."""
@@ -139,65 +144,64 @@ class Dialect:
 
         `space` stands wherever a long line may be broken.
         """
-        parts = [self._alternatives(test, space) for test in tests] or [["1 = 1"]]
-        if self.max_terms and 3 * len(tests) + max(map(len, parts)) > self.max_terms:
-            raise RulekitError(f"A rule has too many conditions for {self.name}. Export it as a tree.")
-        if len(parts) == 1:
-            return f"{space}OR ".join(parts[0])
-        either = [f"{space}OR ".join(part) for part in parts]
-        return f"{space}AND ".join(
-            f"({text})" if len(part) > 1 else text for text, part in zip(either, parts, strict=True)
+        within = "and" if len(tests) > 1 else None
+        parts = [self._test(test, within) for test in tests] or ["1 = 1"]
+        if self.max_terms:
+            alternatives = max(part.count(_OR) + 1 for part in parts)
+            if _TERMS_A_TEST * len(tests) + alternatives > self.max_terms:
+                raise RulekitError(f"A rule has too many conditions for {self.name}. Export it as a tree.")
+        return _AND.join(parts).replace(SPACE, space)
+
+    def case(self, decision: Decision, indent: str = "") -> str:
+        """A decision as a CASE expression. Lines after the first start with `indent`."""
+        if not decision.arms:
+            return self.literal(decision.value)
+        lines, inner = ["CASE"], indent + "    "
+        for tests, then in decision.arms:
+            condition, result = self.condition(*tests, space=SPACE), self.case(then, inner)
+            if then.arms:
+                condition = wrapped(condition, inner + "  ", len(indent) + len("  WHEN  THEN"))
+                lines.append(f"  WHEN {condition} THEN\n{inner}{result}")
+            else:
+                arm = wrapped(f"{condition}{SPACE}THEN {result}", inner, len(indent) + len("  WHEN "))
+                lines.append(f"  WHEN {arm}")
+        return f"\n{indent}".join([*lines, f"  ELSE {self.literal(decision.value)}", "END"])
+
+    @functools.cached_property
+    def _language(self) -> Language:
+        return Language(
+            nulls="unknown",
+            guard_first=False,
+            # In a list, engines narrow doubles to the type of a 32-bit column.
+            set_size=lambda column, values: 1 if column.kind == "float" else self.max_list or len(values),
+            nan_kinds=self.nan_kinds if self.nan_tests else (),
+            nan_is_greatest=self.nan_is_greatest,
         )
 
-    def _alternatives(self, test: Test, space: str) -> list[str]:
-        column = test.column
-        name, operand = self.identifier(column.name), self.operand(column)
-        takes_nan = test.negated or not (test.values or test.missing)
-        if test.bounds:
-            takes_nan = self.nan_is_greatest and test.bounds[-1][0].startswith(">")
-        nan_test = None
-        if column.kind in self.nan_kinds and self.nan_tests and test.missing is not None:
-            if takes_nan != test.missing:
-                nan_test = self.nan_tests[takes_nan].format(self.nan_operand.format(operand))
-            else:
-                operand = self.nan_operand.format(operand)
+    def _test(self, test: Test, within: str | None) -> str:
+        language, operand = self._language, self.operand(test.column)
+        meets_nan = test.missing is not None and test.column.kind in language.nan_kinds
+        if meets_nan and not language.needs_nan_test(test):  # the comparison itself decides where NaN goes
+            operand = self.nan_operand.format(operand)
+        return infix(language.formula(test), lambda atom: self._atom(atom, operand), _AND, _OR, within)
 
-        if test.bounds:
-            choices = [[f"{operand} {sign} {self.constant(value, column)}" for sign, value in test.bounds]]
-        elif test.values:
-            terms = self._memberships(test, operand, space)
-            choices = [terms] if test.negated else [[term] for term in terms]
-        else:
-            choices = [] if test.missing else [[f"{name} IS NOT NULL"]]
-        if test.missing:
-            choices.append([f"{name} IS NULL"])
-        if nan_test and test.missing:
-            choices.append([nan_test])
-        elif nan_test:
-            choices[0].append(nan_test)
-        if codes := test.codes:
-            terms = self._memberships(Test(column, values=codes, negated=not test.missing), operand, space)
-            if test.missing:
-                choices += [[term] for term in terms]
-            else:
-                choices = [choice + terms for choice in choices]
-        if len(choices) == 1:
-            return [f"{space}AND ".join(choices[0])]
-        joined = [f"{space}AND ".join(terms) for terms in choices]
-        return [f"({text})" if len(terms) > 1 else text for text, terms in zip(joined, choices, strict=True)]
+    def _atom(self, atom: Atom, operand: str) -> str:
+        assert not isinstance(atom, Between)
+        if isinstance(atom, Compare):
+            return f"{operand} {atom.sign} {self.constant(atom.value, atom.column)}"
+        if isinstance(atom, InSet):
+            return self._membership(atom, operand)
+        if atom.op == "nan" and self.nan_tests:
+            return self.nan_tests[atom.negated].format(self.nan_operand.format(operand))
+        return f"{self.identifier(atom.column.name)} IS {'NOT NULL' if atom.negated else 'NULL'}"
 
-    def _memberships(self, test: Test, operand: str, space: str) -> list[str]:
-        if test.column.kind == "boolean" and self.has_booleans and len(test.values) == 1:
-            return [operand if test.values[0] else f"NOT {operand}"]
-        constants = [self.constant(value, test.column) for value in test.values]
-        # In a list, engines narrow doubles to the type of a 32-bit column.
-        if len(constants) == 1 or test.column.kind == "float":
-            return [f"{operand} {'<>' if test.negated else '='} {constant}" for constant in constants]
-        size, comma = self.max_list or len(constants), f",{space}"
-        return [
-            f"{operand} {'NOT IN' if test.negated else 'IN'} ({comma.join(constants[start : start + size])})"
-            for start in range(0, len(constants), size)
-        ]
+    def _membership(self, atom: InSet, operand: str) -> str:
+        if atom.column.kind == "boolean" and self.has_booleans and len(atom.values) == 1:
+            return operand if atom.values[0] != atom.negated else f"NOT {operand}"
+        constants = f",{SPACE}".join([self.constant(value, atom.column) for value in atom.values])
+        if len(atom.values) == 1:
+            return f"{operand} {'<>' if atom.negated else '='} {constants}"
+        return f"{operand} {'NOT IN' if atom.negated else 'IN'} ({constants})"
 
     def _spell(self, value: Value, spelling: Spelling) -> str:
         if not self.holds(value):

@@ -14,12 +14,17 @@ from rulekit.base.errors import PluginError, RulekitError
 from rulekit.base.options import build_options, option, option_fields
 from rulekit.base.registry import Registry, registry
 from rulekit.compiler.dialect import Dialect
-from rulekit.compiler.literals import variables
-from rulekit.compiler.lowering import Test, lower
+from rulekit.compiler.language import Language
+from rulekit.compiler.lowering import lower
 from rulekit.compiler.outputs import CodeOptions, renamed
-from rulekit.compiler.rendering import render_own
+from rulekit.compiler.program import Test
+from rulekit.compiler.python import load_module, polars_source
+from rulekit.compiler.rendering import code_context, render_own
+from rulekit.compiler.sql import to_sql
 from rulekit.compiler.target import Target
 from rulekit.model.rulemodel import RuleModel
+
+DEFAULT_TARGET = "rules"
 
 
 @attrs.frozen
@@ -36,25 +41,29 @@ class DialectOptions(CodeOptions):
 
 
 def export(
-    model: RuleModel, target: StrPath | Target = "rules", *, plugins: Iterable[StrPath] = (), **options: Any
-) -> str:
-    """The model as text. `target` is a name, a Target, or the path of a Jinja template."""
+    model: RuleModel,
+    target: StrPath | Target = DEFAULT_TARGET,
+    *,
+    plugins: Iterable[StrPath] = (),
+    **options: Any,
+) -> str | Any:
+    """Text, or bytes from a binary target. `target` is a name, a Target, or the path of a Jinja template."""
     installed = registry(plugins)
     found = find_target(target, installed)
     return write(model, found, checked_options(found, options, installed))
 
 
+def sql_expression(model: RuleModel, *, plugins: Iterable[StrPath] = (), **options: Any) -> str:
+    """The model as one SQL expression. `options` are those of DialectOptions."""
+    chosen = _with_dialect(build_options(DialectOptions, options), registry(plugins))
+    return to_sql(lower(model, chosen), chosen.engine) + "\n"
+
+
 def to_polars(model: RuleModel, **options: Any) -> pl.Expr:
     """The expression that the exported source builds, so that the two cannot differ."""
-    expression: pl.Expr = load_module(export(model, "polars", **options))["expression"]()
+    source = polars_source(model, build_options(CodeOptions, options))
+    expression: pl.Expr = load_module(source)["expression"]()
     return expression
-
-
-def load_module(code: str) -> dict[str, Any]:
-    """Run Python source, and return the names that it defines."""
-    names: dict[str, Any] = {"__name__": "exported"}
-    exec(compile(code, "<exported>", "exec"), names)
-    return names
 
 
 def find_target(target: StrPath | Target, installed: Registry) -> Target:
@@ -69,47 +78,47 @@ def find_target(target: StrPath | Target, installed: Registry) -> Target:
 def checked_options(target: Target, options: Mapping[str, Any], installed: Registry) -> Any:
     if options and not option_fields(target.options):
         raise RulekitError(f"The {target.name} target takes no options. Leave out {next(iter(options))!r}.")
-    built: Any = build_options(target.options, options)
-    if isinstance(built, DialectOptions) and isinstance(built.dialect, str):
-        return attrs.evolve(built, dialect=installed.get("dialect", built.dialect))
-    return built
+    return _with_dialect(build_options(target.options, options), installed)
 
 
-def write(model: RuleModel, target: Target, options: Any) -> str:
+def _with_dialect(options: Any, installed: Registry) -> Any:
+    if isinstance(options, DialectOptions) and isinstance(options.dialect, str):
+        return attrs.evolve(options, dialect=installed.get("dialect", options.dialect))
+    return options
+
+
+def write(model: RuleModel, target: Target, options: Any) -> str | Any:
     if isinstance(target.template, str):
-        return _fill(target.template, target.name, model, options)
+        return _fill(target.template, target.name, target.language, model, options)
     try:
-        text = target.template(model, options)
+        content = target.template(model, options)
     except RulekitError:
         raise
     except Exception as error:
         raise PluginError(f"The target {target.name!r} failed: {error!r}") from error
-    if not isinstance(text, str):
-        raise PluginError(f"The target {target.name!r} returned {type(text).__name__}. It must return text.")
-    return text
+    if not isinstance(content, bytes if target.binary else str):
+        raise PluginError(
+            f"The target {target.name!r} returned {type(content).__name__}. "
+            "It must return text, or bytes if it is `binary`."
+        )
+    return content
 
 
 def _template_file(path: Path) -> Target:
     if not path.is_file():
         raise RulekitError(f"There is no template file {path}. Give a target's name, or a template's path.")
-    return Target(str(path), functools.partial(_fill, path, str(path)), options=DialectOptions)
+    return Target(str(path), functools.partial(_fill, path, str(path), Language()), options=DialectOptions)
 
 
-def _fill(template: str | Path, label: str, model: RuleModel, options: Any) -> str:
+def _fill(template: str | Path, label: str, language: Language, model: RuleModel, options: Any) -> str:
     outputs = options if isinstance(options, CodeOptions) else CodeOptions()
     program, columns = lower(model, outputs), renamed(model, outputs)
     tests = {
         rule.id: [Test.of(test, columns[test.column]) for test in rule.conditions] for rule in model.rule_list
     }
-    context = {"dialect": options.engine} if isinstance(options, DialectOptions) else {}
+    context = code_context(program, language)
+    if isinstance(options, DialectOptions):
+        context["dialect"] = options.engine
     return render_own(
-        template,
-        label,
-        model=model,
-        rules=model.rule_list,
-        tests=tests,
-        options=options,
-        program=program,
-        variables=variables(program.inputs),
-        **context,
+        template, label, model=model, rules=model.rule_list, tests=tests, options=options, **context
     )

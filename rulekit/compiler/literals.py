@@ -26,6 +26,7 @@ _KINDS: dict[type, str] = {
 }
 # Not all of `builtins`, to which IPython and `site` add names: an export is the same wherever it is made.
 _BUILT_IN = {name for name, item in vars(builtins).items() if getattr(item, "__module__", "") == "builtins"}
+PYTHON_WORDS = frozenset({*keyword.kwlist, *_BUILT_IN, "open"})
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -80,9 +81,9 @@ def comment(value: object) -> str:
     return re.sub(r"[^\w ,.()'+-]|-(?=-)", "_", str(value))
 
 
-def variables(columns: Iterable[Column], reserved: Iterable[str] = ()) -> dict[str, str]:
-    """A distinct identifier for each column, by its name. None is a Python keyword or built-in."""
-    taken = {*reserved, *keyword.kwlist, *_BUILT_IN, "open"}
+def variables(columns: Iterable[Column], reserved: Iterable[str] = PYTHON_WORDS) -> dict[str, str]:
+    """A distinct identifier for each column, by its name."""
+    taken = set(reserved)
     found = {}
     for column in columns:
         words = _words(column.name)

@@ -11,11 +11,10 @@ import jinja2
 
 from rulekit.base.errors import RulekitError
 from rulekit.compiler import literals
+from rulekit.compiler.language import Language
+from rulekit.compiler.layout import SPACE, wrapped
+from rulekit.compiler.program import Program
 from rulekit.ruletext import describe, describe_all
-
-# A space at which a line may be broken. No literal or name holds this character as itself.
-SPACE = "\0"
-_WIDTH = 100
 
 
 def _by_dialect(method: str) -> Any:
@@ -36,23 +35,8 @@ def _defined(function: Callable[..., str]) -> Callable[..., str]:
     return checked
 
 
-def _wrapped(text: str, indent: str, used: int = 0) -> str:
-    """Break a line at its SPACE marks, where it would grow too long. `used` is what stands before it."""
-    if len(text) + used <= _WIDTH:
-        return text.replace(SPACE, " ")
-    first, *others = text.split(SPACE)
-    lines, room = [[first]], _WIDTH - used - len(first)
-    for piece in others:
-        if len(piece) >= room:
-            lines.append([])
-            room = _WIDTH - len(indent)
-        lines[-1].append(piece)
-        room -= len(piece) + 1
-    return f"\n{indent}".join(map(" ".join, lines))
-
-
 _FILTERS: dict[str, Callable[..., str]] = {
-    "wrapped": _wrapped,
+    "wrapped": wrapped,
     "sql_literal": _by_dialect("literal"),
     "sql_name": _by_dialect("identifier"),
     "python_literal": literals.python_literal,
@@ -63,6 +47,12 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "describe_all": describe_all,
 }
 _INLINE = "<template>"  # what Jinja calls a template that has no file
+
+
+def code_context(program: Program, language: Language) -> dict[str, Any]:
+    """What every template of code is given."""
+    names = literals.variables(program.inputs, language.reserved)
+    return {"program": program, "language": language, "variables": names}
 
 
 def render(name: str, /, **context: Any) -> str:

@@ -8,8 +8,9 @@ import polars as pl
 
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import NoOptions
-from rulekit.model.columns import Value
+from rulekit.compiler.language import Language
 from rulekit.model.rulemodel import RuleModel
+from rulekit.model.columns import Value
 
 
 class CannotRun(RulekitError):
@@ -20,7 +21,7 @@ class CannotRun(RulekitError):
 class Trial:
     """Exported code, and the rows to run it on, with columns named as the code expects."""
 
-    code: str
+    code: str | Any  # bytes, from a binary target
     rows: pl.DataFrame
     model: RuleModel
     options: Any
@@ -31,17 +32,20 @@ class Trial:
 class Target:
     """A language or format.
 
-    `template` is Jinja source, or a function of the model and the options that returns the text.
+    `template` is Jinja source, or a function of the model and the options that returns the text
+    or, if the target is `binary`, the bytes.
     `run` returns the code's answer for each row of a trial, or raises CannotRun.
     `holds` says, given the options, whether a value can be an input there; `verify` tries no others.
     `check_setting` checks, once, what `run` leaves out. It raises, or returns notes on what stays unchecked.
     """
 
     name: str
-    template: str | Callable[[RuleModel, Any], str]
+    template: str | Callable[[RuleModel, Any], str | bytes]
     summary: str = ""
     options: type = NoOptions
     suffixes: tuple[str, ...] = ()  # of its files, such as ".sql"
     run: Callable[[Trial], Sequence[Any]] | None = None
     holds: Callable[[Value, Any], bool] | None = None
     check_setting: Callable[[Trial], Sequence[str]] | None = None
+    language: Language = attrs.Factory(Language)  # for a `template` of Jinja source
+    binary: bool = False

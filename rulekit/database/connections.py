@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import importlib
 import re
+import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -178,6 +179,12 @@ def optional_module(name: str, extra: str) -> ModuleType:
         raise CannotRun(f"This needs {package}. Install it, or rulekit-trees' extra [{extra}].") from None
 
 
+def dialects_built_in() -> list[Dialect]:
+    """Those whose engine comes with Python."""
+    embedded = [dialect for dialect in _dialects() if dialect.database and dialect.database.embedded]
+    return [one for one in embedded if one.database and sys.stdlib_module_names & set(one.database.modules)]
+
+
 def _dialects() -> list[Dialect]:
     return [entry.item for entry in registry().entries("dialect")]
 
@@ -188,7 +195,7 @@ def _reaches(dialect: Dialect, source: Any) -> bool:
     if isinstance(source, str):
         scheme = _SCHEME.match(source)
         return scheme is not None and scheme[1].lower() in dialect.database.schemes
-    return dialect.database.takes(source)
+    return bool(dialect.database.takes(source))
 
 
 def _secrets(url: str) -> list[str]:

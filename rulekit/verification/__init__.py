@@ -15,24 +15,26 @@ from rulekit.base.registry import Registry, registry
 from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Trial, renamed
 from rulekit.compiler.exporting import checked_options, find_target, write
 from rulekit.compiler.outputs import answers
-from rulekit.database.connections import dialect_of
-from rulekit.model.columns import Value
+from rulekit.database.connections import dialect_of, dialects_built_in
 from rulekit.model.rulemodel import RuleModel
+from rulekit.model.columns import Value
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
 from rulekit.verification.probes import probe_frames
 from rulekit.verification.result import Disagreement, Verification
 
-__all__ = ["Disagreement", "Verification", "verify"]
+__all__ = ["DEFAULT_TARGET", "Disagreement", "Verification", "verify"]
+
+DEFAULT_TARGET = "sql"
 
 
 def verify(
     model: RuleModel,
-    target: StrPath | Target = "sql",
+    target: StrPath | Target = DEFAULT_TARGET,
     *,
     data: Data | None = None,
     connection: Any = None,
-    code: str | None = None,
+    code: str | bytes | None = None,
     file: StrPath | None = None,
     plugins: Iterable[StrPath] = (),
     **options: Any,
@@ -46,16 +48,24 @@ def verify(
     target, chosen = _prepare(target, registry(plugins), options, connection)
     if file is not None and code is not None:
         raise RulekitError("Give the code to check as `code` or as `file`, not both.")
+    engine_is_free = code is None and file is None and "dialect" not in options
     if code is None:
-        code = write(model, target, chosen) if file is None else _read_code(file)
+        code = write(model, target, chosen) if file is None else _read_code(file, target.binary)
 
     def holds(value: Value) -> bool:
         return target.holds is None or target.holds(value, chosen)
 
     given = None if data is None else UserRows.read(model, data, reading)
     checker = _Checker(model, target, chosen, code, connection)
-    n_data_rows = sum(map(checker.check, given.batches(holds))) if given else 0
-    n_probes = sum(checker.check(Batch(rows, model.rule_ids(rows))) for rows in probe_frames(model, holds))
+    try:
+        n_data_rows = sum(map(checker.check, given.batches(holds))) if given else 0
+        n_probes = sum(
+            checker.check(Batch(rows, model.rule_ids(rows))) for rows in probe_frames(model, holds)
+        )
+    except CannotRun as error:
+        if engine_is_free and isinstance(chosen, DialectOptions) and (ready := dialects_built_in()):
+            raise CannotRun(f"{error} Or give --dialect {ready[0].name}, which needs nothing.") from error
+        raise
     notes = given.notes() if given else []
     if target.check_setting:
         notes += target.check_setting(Trial(code, pl.DataFrame(), model, chosen, connection))
@@ -90,15 +100,18 @@ def _prepare(
     return target, chosen
 
 
-def _read_code(file: StrPath) -> str:
+def _read_code(file: StrPath, binary: bool) -> str | bytes:
     try:
-        return Path(file).read_bytes().decode("utf-8-sig")
+        content = Path(file).read_bytes()
+        return content if binary else content.decode("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise RulekitError(f"Cannot read {file}: {getattr(error, 'strerror', 'it is not UTF-8')}.") from error
 
 
 class _Checker:
-    def __init__(self, model: RuleModel, target: Target, options: Any, code: str, connection: Any) -> None:
+    def __init__(
+        self, model: RuleModel, target: Target, options: Any, code: str | bytes, connection: Any
+    ) -> None:
         self._model, self._target, self._options = model, target, options
         self._code, self._connection = code, connection
         outputs = options if isinstance(options, CodeOptions) else CodeOptions()

@@ -7,8 +7,7 @@ import attrs
 import polars as pl
 
 from rulekit.backends import fold_assignment
-from rulekit.compiler.literals import kind_of_column
-from rulekit.compiler.lowering import Test
+from rulekit.compiler import Test, kind_of_column, sql_expression
 from rulekit.database.pushdown import Pushdown
 from rulekit.model.base import Model
 from rulekit.model.columns import Column, Value
@@ -67,7 +66,7 @@ class Relation:
         return f"CAST({f'CAST({alias} AS INT)' if kind == 'boolean' else alias} AS {self.engine.double})"
 
     def ticks(self, name: str) -> str:
-        """An ordered column's place on its axis."""
+        """An ordered column's value as the number that is binned."""
         column, engine = self.columns[name], self.engine
         if column.kind == "decimal":
             ticks = f"FLOOR({self.double(name)} * {engine.number(10 ** (column.scale or 0))} + 0.5)"
@@ -85,7 +84,7 @@ class Relation:
         bare = attrs.evolve(model, features=features)
         # These columns need no guard against NaN or a collation, and a large CASE is slow to plan.
         dialect = attrs.evolve(self.engine.dialect, collated=None, nan_tests=None)
-        return f"({bare.export('sql', dialect=dialect, columns=columns, output=output)})"
+        return f"({sql_expression(bare, dialect=dialect, columns=columns, output=output)})"
 
     def codes_met(self, name: str) -> tuple[str, ...]:
         """Those of a text column's codes that some row holds."""
