@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from rulekit import RuleModel, Outcome, Target, Tree, parse_rules
+from rulekit import Outcome, RuleModel, Target, Tree, parse_rules
 from rulekit.compiler import Trial, render, visible
 from rulekit.ruletext import describe, describe_all, listing, spell_name, spell_value
 

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from rulekit import CannotRun, Column, RuleModel, RulekitError, Target
+from rulekit import CannotRun, Column, RulekitError, RuleModel, Target
 from rulekit.compiler import (
     SAFE_INTEGER,
     CodeOptions,

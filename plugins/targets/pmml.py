@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from rulekit import CannotRun, Column, RuleModel, RulekitError, Target
+from rulekit import CannotRun, Column, RulekitError, RuleModel, Target
 from rulekit.compiler import SAFE_INTEGER, CodeOptions, Language, Trial, chosen_class, lower, render
 from rulekit.database import optional_module
 

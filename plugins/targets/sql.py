@@ -7,7 +7,7 @@ import attrs
 import jinja2.sandbox
 import polars as pl
 
-from rulekit import Dialect, RuleModel, RulekitError, Target, option
+from rulekit import Dialect, RulekitError, RuleModel, Target, option
 from rulekit.compiler import DialectOptions, Trial, check_distinct, check_limit, lower, render, to_sql
 from rulekit.database import DatabaseError, open_database
 

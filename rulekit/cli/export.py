@@ -1,8 +1,6 @@
 """`rulekit export`."""
 
 import sys
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -19,20 +17,12 @@ from rulekit.cli.flags import (
     refuse_overwrite,
     set_flag,
 )
-from rulekit.compiler.exporting import DEFAULT_TARGET
+from rulekit.compiler.exporting import DEFAULT_TARGET, target_for
 from rulekit.ruletext import open_model
 
 
 def target_flags(command: Command) -> Command:
     return flags_for(*plugin_options("target"), optional=True)(set_flag(plugin_flag(command)))
-
-
-def target_for(file: str, plugins: Iterable[str]) -> str:
-    """The target that a file's ending stands for."""
-    for entry in registry(plugins).entries("target"):
-        if Path(file).suffix.lower() in entry.item.suffixes:
-            return str(entry.item.name)
-    raise RulekitError(f"The name {file} does not tell which target is meant. Say so with --to.")
 
 
 @click.command("export")
@@ -55,7 +45,7 @@ def command(model_path: str, target: str | None, file: str | None, plugins: list
     rulekit export model.json -o churn.py
     """
     refuse_overwrite(file, model_path, target, *plugins)
-    target = target or (target_for(file, plugins) if file else DEFAULT_TARGET)
+    target = target or (target_for(file, registry(plugins)).name if file else DEFAULT_TARGET)
     content: str | bytes = open_model(model_path).export(target, plugins=plugins, **given(flags))
     if isinstance(content, str):
         content = content.encode()  # click would strip terminal escapes from text

@@ -4,8 +4,10 @@ from typing import Any
 
 import click
 
-from rulekit.cli.export import target_flags, target_for
+from rulekit.base.registry import registry
+from rulekit.cli.export import target_flags
 from rulekit.cli.flags import flags_for, given
+from rulekit.compiler.exporting import target_for
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions
 from rulekit.verification import DEFAULT_TARGET
@@ -35,7 +37,7 @@ def command(model_path: str, data: str | None, target: str | None, file: str | N
     rulekit verify model.json churn.csv --file churn.py
     rulekit verify model.json --file churn.sql --connection postgresql://localhost/shop
     """
-    target = target or (target_for(file, flags["plugins"]) if file else DEFAULT_TARGET)
+    target = target or (target_for(file, registry(flags["plugins"])).name if file else DEFAULT_TARGET)
     verification = open_model(model_path).verify(target, data=data, file=file, **given(flags))
     click.echo(verification)
     return 0 if verification.ok else 1

@@ -11,7 +11,7 @@ import polars as pl
 
 from rulekit.base.atomic import StrPath
 from rulekit.base.errors import PluginError, RulekitError
-from rulekit.base.options import build_options, option, option_fields
+from rulekit.base.options import build_options, option
 from rulekit.base.registry import Registry, registry
 from rulekit.compiler.dialect import Dialect
 from rulekit.compiler.language import Language
@@ -50,12 +50,12 @@ def export(
     """Text, or bytes from a binary target. `target` is a name, a Target, or the path of a Jinja template."""
     installed = registry(plugins)
     found = find_target(target, installed)
-    return write(model, found, checked_options(found, options, installed))
+    return write(model, found, checked_options(found.options, options, installed))
 
 
 def sql_expression(model: RuleModel, *, plugins: Iterable[StrPath] = (), **options: Any) -> str:
     """The model as one SQL expression. `options` are those of DialectOptions."""
-    chosen = _with_dialect(build_options(DialectOptions, options), registry(plugins))
+    chosen = checked_options(DialectOptions, options, registry(plugins))
     return to_sql(lower(model, chosen), chosen.engine) + "\n"
 
 
@@ -75,16 +75,20 @@ def find_target(target: StrPath | Target, installed: Registry) -> Target:
     return found
 
 
-def checked_options(target: Target, options: Mapping[str, Any], installed: Registry) -> Any:
-    if options and not option_fields(target.options):
-        raise RulekitError(f"The {target.name} target takes no options. Leave out {next(iter(options))!r}.")
-    return _with_dialect(build_options(target.options, options), installed)
+def target_for(file: StrPath, installed: Registry) -> Target:
+    """The target that a file's ending stands for."""
+    targets: list[Target] = installed.items("target")
+    for target in targets:
+        if Path(file).suffix.lower() in target.suffixes:
+            return target
+    raise RulekitError(f"The name {file} does not tell which target is meant. Set `to` (--to).")
 
 
-def _with_dialect(options: Any, installed: Registry) -> Any:
-    if isinstance(options, DialectOptions) and isinstance(options.dialect, str):
-        return attrs.evolve(options, dialect=installed.get("dialect", options.dialect))
-    return options
+def checked_options(cls: type, options: Mapping[str, Any], installed: Registry) -> Any:
+    built: Any = build_options(cls, options, installed.options("target"))
+    if isinstance(built, DialectOptions):
+        return attrs.evolve(built, dialect=installed.get("dialect", built.dialect))
+    return built
 
 
 def write(model: RuleModel, target: Target, options: Any) -> str | Any:

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 from rulekit.compiler.outputs import CodeOptions, answers, chosen_class, renamed
 from rulekit.compiler.program import Arm, Decision, Program, Test
-from rulekit.model.rulemodel import RuleModel
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition, IsMissing, one_of
+from rulekit.model.rulemodel import RuleModel
 from rulekit.model.splits import CategorySplit, Split, ThresholdSplit
 from rulekit.model.tree import Tree
 
@@ -23,7 +23,7 @@ def lower(model: RuleModel, options: CodeOptions | None = None) -> Program:
     result, values = answers(model, options)
     columns, merge = renamed(model, options), options.output == "label"
     if isinstance(model, Tree):
-        decision = _Chains(model, columns, values, merge).chain(0, frozenset())
+        decision = _TreeLowering(model, columns, values, merge).chain(0, frozenset())
     else:
         decision = _first_match(model, columns, values, merge)
     read = {test.column.name for part in decision.walk() for arm in part.arms for test in arm.tests}
@@ -53,7 +53,7 @@ def _first_match(
     return Decision(tuple(arms), values[rule.id])
 
 
-class _Chains:
+class _TreeLowering:
     def __init__(
         self, tree: Tree, columns: Mapping[str, Column], values: Mapping[int, Value], merge: bool
     ) -> None:

@@ -9,8 +9,8 @@ import polars as pl
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import NoOptions
 from rulekit.compiler.language import Language
-from rulekit.model.rulemodel import RuleModel
 from rulekit.model.columns import Value
+from rulekit.model.rulemodel import RuleModel
 
 
 class CannotRun(RulekitError):

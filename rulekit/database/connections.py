@@ -122,7 +122,7 @@ def dialect_of(source: Any, preferred: Dialect | None = None) -> Dialect:
     """The dialect of a connection or a URL: `preferred` if it can be that. Nothing is opened."""
     if isinstance(source, Database):
         return source.dialect
-    known = _dialects()
+    known: list[Dialect] = registry().items("dialect")
     for dialect in [preferred, *known] if preferred else known:
         if _reaches(dialect, source):
             return dialect
@@ -181,12 +181,10 @@ def optional_module(name: str, extra: str) -> ModuleType:
 
 def dialects_built_in() -> list[Dialect]:
     """Those whose engine comes with Python."""
-    embedded = [dialect for dialect in _dialects() if dialect.database and dialect.database.embedded]
+    embedded = [
+        dialect for dialect in registry().items("dialect") if dialect.database and dialect.database.embedded
+    ]
     return [one for one in embedded if one.database and sys.stdlib_module_names & set(one.database.modules)]
-
-
-def _dialects() -> list[Dialect]:
-    return [entry.item for entry in registry().entries("dialect")]
 
 
 def _reaches(dialect: Dialect, source: Any) -> bool:

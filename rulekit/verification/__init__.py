@@ -10,14 +10,14 @@ import polars as pl
 
 from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError
-from rulekit.base.options import option_fields, pick_options
+from rulekit.base.options import split_options
 from rulekit.base.registry import Registry, registry
 from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Trial, renamed
 from rulekit.compiler.exporting import checked_options, find_target, write
 from rulekit.compiler.outputs import answers
 from rulekit.database.connections import dialect_of, dialects_built_in
-from rulekit.model.rulemodel import RuleModel
 from rulekit.model.columns import Value
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
 from rulekit.verification.probes import probe_frames
@@ -43,8 +43,7 @@ def verify(
 
     Raises CannotRun if there is nothing here to run it on, and RulekitError if the code fails to run.
     """
-    reading = pick_options(ReadOptions, options).for_model(model)
-    options = {name: value for name, value in options.items() if name not in option_fields(ReadOptions)}
+    reading, options = split_options(ReadOptions, options)
     target, chosen = _prepare(target, registry(plugins), options, connection)
     if file is not None and code is not None:
         raise RulekitError("Give the code to check as `code` or as `file`, not both.")
@@ -55,7 +54,7 @@ def verify(
     def holds(value: Value) -> bool:
         return target.holds is None or target.holds(value, chosen)
 
-    given = None if data is None else UserRows.read(model, data, reading)
+    given = None if data is None else UserRows.read(model, data, reading.for_model(model))
     checker = _Checker(model, target, chosen, code, connection)
     try:
         n_data_rows = sum(map(checker.check, given.batches(holds))) if given else 0
@@ -90,7 +89,7 @@ def _prepare(
             raise RulekitError(f"The {target.name} target runs on no database. Leave out the connection.")
         if "dialect" not in options:
             options["dialect"] = dialect_of(connection)
-    chosen = checked_options(target, options, installed)
+    chosen = checked_options(target.options, options, installed)
     if target.run is None:
         raise CannotRun(f"The {target.name} target has nothing to run it, so it cannot be verified.")
     if connection is not None and chosen.engine.database:

@@ -13,9 +13,9 @@ from rulekit.model.columns import anonymous
 from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
 from rulekit.tables.frames import frame_of
-from rulekit.verification.edges import Holds
+from rulekit.verification.boundaries import Holds
 
-_CELLS_A_BATCH = 2_000_000  # drivers take rows as Python objects
+_VALUES_A_BATCH = 2_000_000  # drivers take rows as Python objects
 
 
 class Batch(NamedTuple):
@@ -53,7 +53,7 @@ class UserRows:
 
     def batches(self, holds: Holds) -> Iterator[Batch]:
         """The rows that the engine can store."""
-        size = _CELLS_A_BATCH // (len(self.model.inputs) + 1)
+        size = _VALUES_A_BATCH // (len(self.model.inputs) + 1)
         for start in range(0, self.stored.height, size):
             if start:
                 progress.info("Verified %s of %s rows", f"{start:,}", f"{self.stored.height:,}")

@@ -1,4 +1,4 @@
-"""Rows made from a model alone: each rule is reached, then each of its conditions is pushed to its edges."""
+"""Rows made from a model alone: they reach each rule, then try the boundaries of its conditions."""
 
 import functools
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from rulekit.model.conditions import Condition
 from rulekit.model.rule import Rule
 from rulekit.model.rulemodel import RuleModel
 from rulekit.model.values import Mask
-from rulekit.verification.edges import Edges, Holds
+from rulekit.verification.boundaries import BoundaryValues, Holds
 
-Picks = NDArray[np.int32]  # shape (row, column): positions among each column's edge values
+Picks = NDArray[np.int32]  # shape (row, column): positions among each column's boundary values
 
 # A fault shows only where the two sides of a test answer differently, which depends on the other columns.
-# So small models try each edge in many settings, and large ones in at least one.
+# So small models try each boundary in many settings, and large ones in at least one.
 _ROWS_AIMED_AT = 10_000
 _MOST_SETTINGS = 20
 _MOST_ATTEMPTS = 200  # to get past the rules before a rule of a list
@@ -30,20 +30,21 @@ def probe_frames(model: RuleModel, holds: Holds) -> Iterator[pl.DataFrame]:
         return
     has_floats = any(column.kind == "float" for column in model.inputs.values())
     for single in (False, True)[: 1 + has_floats]:
-        yield _Prober(model, holds, single).frame()
+        yield _ProbeMaker(model, holds, single).frame()
 
 
-class _Prober:
+class _ProbeMaker:
     def __init__(self, model: RuleModel, holds: Holds, single: bool) -> None:
         self._model = model
-        self._edges = {
-            name: Edges(column, model.constants[name], holds, single) for name, column in model.inputs.items()
+        self._boundaries = {
+            name: BoundaryValues(column, model.constants[name], holds, single)
+            for name, column in model.inputs.items()
         }
-        self._position = {name: position for position, name in enumerate(self._edges)}
-        self._sizes = np.array([len(edges.series) for edges in self._edges.values()])
+        self._position = {name: position for position, name in enumerate(self._boundaries)}
+        self._sizes = np.array([len(values.series) for values in self._boundaries.values()])
         self._random = np.random.default_rng(0)
-        self._passing = functools.cache(lambda test: self._edges[test.column].passing(test))
-        self._testing = functools.cache(lambda test: self._edges[test.column].testing(test))
+        self._passing = functools.cache(lambda test: self._boundaries[test.column].passing(test))
+        self._testing = functools.cache(lambda test: self._boundaries[test.column].testing(test))
 
     def frame(self) -> pl.DataFrame:
         rules = self._model.rule_list
@@ -85,12 +86,12 @@ class _Prober:
                     avoided[key] = self._avoiding(rules[ids[0]], rules[key], earlier[key])
         return found or {0: self._any_rows(count)}
 
-    def _avoiding(self, captor: Rule, rule: Rule, failing: list[Condition]) -> list[Condition]:
+    def _avoiding(self, earlier: Rule, rule: Rule, failing: list[Condition]) -> list[Condition]:
         """`failing` and one condition of the rule that took the row. At a dead end, start again."""
         allowed = self._allowed(rule, failing)
         ways = [
             test
-            for test in captor.conditions
+            for test in earlier.conditions
             if (allowed.get(test.column, True) & ~self._passing(test)).any()
         ]
         return [*failing, ways[self._random.integers(len(ways))]] if ways else []
@@ -117,5 +118,5 @@ class _Prober:
         return self._random.integers(self._sizes, size=(count, len(self._sizes)), dtype=np.int32)
 
     def _rows(self, picks: Picks) -> pl.DataFrame:
-        columns = zip(self._edges.items(), picks.T, strict=True)
-        return pl.DataFrame({name: edges.series.gather(at) for (name, edges), at in columns})
+        columns = zip(self._boundaries.items(), picks.T, strict=True)
+        return pl.DataFrame({name: values.series.gather(at) for (name, values), at in columns})

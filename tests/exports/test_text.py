@@ -177,9 +177,9 @@ def test_a_plugin_file_adds_a_target_and_a_dialect(tmp_path, sqlite):
     ("flags", "message"),
     [
         (["--to", "sqll"], "Did you mean 'sql'"),
-        (["--to", "python", "--dialect", "sqlite"], "Unknown option 'dialect'"),
+        (["--to", "python", "--dialect", "sqlite"], "is for the target 'sql'"),
         (["--to", "absent.jinja"], "no template file"),
-        (["-o", "model.xyz"], "Say so with --to"),
+        (["-o", "model.xyz"], "(--to)"),
         (["-o", "model.rules"], "also an input"),
     ],
 )
@@ -189,3 +189,27 @@ def test_the_command_refuses_in_one_line(tmp_path, monkeypatch, flags, message):
     done = run("export", "model.rules", *flags)
     assert (done.status, done.out, done.err.count("\n")) == (1, "", 1)
     assert message in done.err
+
+
+def test_a_target_may_write_bytes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(
+        "import gzip, rulekit\n"
+        "def write(model, options): return gzip.compress(model.export('rules').encode(), mtime=0)\n"
+        "def run(it): return rulekit.parse_rules(gzip.decompress(it.code).decode()).predict(it.rows)\n"
+        "PACKED = rulekit.Target('packed', write, suffixes=('.gz',), run=run, binary=True)\n"
+    )
+    (tmp_path / "rows.csv").write_text("x,y\n" + "1,a\n2,b\n" * 20)
+    (tmp_path / "rulekit.toml").write_text(
+        'data = "rows.csv"\ntarget = "y"\nplugins = ["mine.py"]\nmodel = "m.json"\n[[export]]\nfile = "a.gz"'
+    )
+    assert (len(rulekit.build()), rulekit.build(check=True)) == (2, [])
+    assert run("export", "m.json", "-o", "b.gz", "--plugin", "mine.py").status == 0
+    assert run("verify", "m.json", "--file", "b.gz", "--plugin", "mine.py").status == 0
+    packed = rulekit.load("m.json").export("packed", plugins=["mine.py"])
+    assert (tmp_path / "a.gz").read_bytes() == (tmp_path / "b.gz").read_bytes() == packed
+
+
+def test_a_dialect_refuses_an_unknown_kind():
+    with pytest.raises(RulekitError, match="Did you mean 'float'"):
+        rulekit.Dialect("mine", literals={"flaot": "{}"})

@@ -9,8 +9,8 @@ import polars as pl
 from rulekit.backends import fold_assignment
 from rulekit.compiler import Test, kind_of_column, sql_expression
 from rulekit.database.pushdown import Pushdown
-from rulekit.model.base import Model
 from rulekit.model.columns import Column, Value
+from rulekit.model.rulemodel import RuleModel
 
 
 @attrs.frozen(eq=False)
@@ -77,7 +77,7 @@ class Relation:
             return self.double(name)
         return f"CAST({ticks} AS {engine.double})"
 
-    def decision(self, model: Model, output: str) -> str:
+    def decision(self, model: RuleModel, output: str) -> str:
         """A model's answer for each row."""
         columns = {name: self.aliases[name] for name in model.inputs}
         features = tuple(attrs.evolve(column, categories=()) for column in model.inputs.values())

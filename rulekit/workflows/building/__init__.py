@@ -29,20 +29,20 @@ def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
         verified = [] if check else [export for export in spec.exports if export.verify]
         connections = {export: export.connection and expanded(export.connection) for export in verified}
     model, rows = _fit(spec, with_rows=bool(verified))
-    texts = {spec.model: model_text(model, spec.model)} if spec.model else {}
+    contents: dict[Path, str | bytes] = {spec.model: model_text(model, spec.model)} if spec.model else {}
     for export in spec.exports:
         with about(export.file):
-            texts[export.file] = model.export(
+            contents[export.file] = model.export(
                 export.target, plugins=spec.job.options.plugins, **export.options
             )
             if export in connections:
-                _verify(model, export, texts[export.file], rows, connections[export], spec)
+                _verify(model, export, contents[export.file], rows, connections[export], spec)
     for report in spec.reports:
         with about(report.file):
-            texts[report.file] = model.report(report.data and spec.locate(report.data), **report.options)
-    changed = stale(texts)
+            contents[report.file] = model.report(report.data and spec.locate(report.data), **report.options)
+    changed = stale(contents)
     if not check:
-        write_all({file: texts[file] for file in changed})
+        write_all({file: contents[file] for file in changed})
     return changed
 
 
@@ -64,7 +64,12 @@ def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:
 
 
 def _verify(
-    model: Model, export: Export, code: str, rows: pl.DataFrame | None, connection: str | None, spec: Spec
+    model: Model,
+    export: Export,
+    code: str | bytes,
+    rows: pl.DataFrame | None,
+    connection: str | None,
+    spec: Spec,
 ) -> None:
     try:
         verification = model.verify(

@@ -21,21 +21,24 @@ def check_outputs(outputs: list[Path], inputs: Collection[StrPath]) -> None:
         taken.add(path.resolve())
 
 
-def stale(texts: Mapping[Path, str]) -> list[Path]:
-    """The files that are absent or differ. Line ends do not count, since git may change them."""
+def stale(contents: Mapping[Path, str | bytes]) -> list[Path]:
+    """The files that are absent or differ."""
+    return [path for path, content in contents.items() if not _is_same(_content(path), content)]
 
-    def lines(content: bytes | None) -> bytes | None:
-        return content and content.replace(b"\r\n", b"\n")
 
-    return [path for path, text in texts.items() if lines(_content(path)) != lines(text.encode())]
+def _is_same(found: bytes | None, wanted: str | bytes) -> bool:
+    """The line ends of text do not count, since git may change them."""
+    if found is None or isinstance(wanted, bytes):
+        return found == wanted
+    return found.replace(b"\r\n", b"\n") == wanted.encode().replace(b"\r\n", b"\n")
 
 
 @unwinding_on_termination()
-def write_all(texts: Mapping[Path, str]) -> None:
+def write_all(contents: Mapping[Path, str | bytes]) -> None:
     """All are written in full beside their places before any is moved in. A failed move undoes the rest."""
-    earlier = {path: _content(path) for path in texts}
+    earlier = {path: _content(path) for path in contents}
     try:
-        _replace({path: text.encode() for path, text in texts.items()})
+        _replace({path: new.encode() if isinstance(new, str) else new for path, new in contents.items()})
     except BaseException:
         for path, content in earlier.items():
             with suppress(RulekitError, OSError):

@@ -23,7 +23,7 @@ from rulekit.base.options import (
 )
 from rulekit.base.registry import Registry
 from rulekit.compiler import DialectOptions, Target
-from rulekit.compiler.exporting import checked_options, find_target
+from rulekit.compiler.exporting import checked_options, find_target, target_for
 from rulekit.evaluation.totals import CountOptions
 from rulekit.learners.fitting import FitJob
 from rulekit.report import ReportOptions
@@ -184,12 +184,10 @@ def _own_keys(keys: type[Options], values: Mapping[str, Any]) -> tuple[Options, 
 
 def _export(values: dict[str, Any], folder: Path, installed: Registry) -> Export:
     keys, options = _own_keys(ExportKeys, values)
-    by_ending = {ending: target.name for target in installed.items("target") for ending in target.suffixes}
-    if (name := keys.to or by_ending.get(Path(keys.file).suffix.lower())) is None:
-        raise RulekitError(f"The name {keys.file} does not tell which target is meant. Set `to`.")
+    name = keys.to or target_for(keys.file, installed).name
     target = find_target(folder / name if Path(name).suffix else name, installed)
     check_names(values, [ExportKeys, target.options], installed.options("target"))
-    chosen = checked_options(target, options, installed)
+    chosen = checked_options(target.options, options, installed)
     if keys.connection and not (isinstance(chosen, DialectOptions) and "dialect" in options):
         raise RulekitError("A connection is for SQL with a `dialect`. Set that, or leave the connection out.")
     verify = target.run is not None if keys.verify is None else keys.verify

@@ -22,7 +22,7 @@ Holds = Callable[[Value], bool]
 _MOST_CATEGORIES = 20  # of those that no rule names
 
 
-class Edges:
+class BoundaryValues:
     """`series` holds the values, a null first. All else refers to them by position."""
 
     def __init__(self, column: Column, constants: tuple[Value, ...], holds: Holds, single: bool) -> None:
