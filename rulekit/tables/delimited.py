@@ -23,7 +23,7 @@ from rulekit.tables.strictness import CHUNK, LONGEST_ROW, is_strict
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 # These are never chosen, but where one fits so many times better, the choice is in doubt.
 _RIVALS, _DOUBT = ("big5hkscs", "cp949", "cp1250", "cp1251"), 2
-_SAMPLE_LINES = 100
+_SAMPLE_LINES = 100  # enough to get past any titles
 
 
 def open_delimited(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header, str]:
@@ -43,14 +43,14 @@ def open_delimited(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header, str]:
         plain = header.line == 1 and dialect.is_plain and not footed
         if plain and encoding in ("utf-8", "utf-8-sig") and is_strict(file, separator, len(header.names)):
             return scan_cells(file, header, separator), header, separator
-        return grid.tidy(_rows(text, dialect, grid.label), header), header, separator
+        return grid.data_rows(_rows(text, dialect, grid.label), header), header, separator
 
 
 def encoding_of(file: IO[bytes], grid: Grid) -> str:
     if grid.options.encoding:
         return _codec(grid.options.encoding)
     if not (sample := _telling_bytes(file)):
-        return _codec(grid.options.learned.encoding or "utf-8") if b"\0" in _start(file) else "utf-8"
+        return _codec(grid.options.learned.encoding or "utf-8") if b"\0" in start_of(file, 2) else "utf-8"
     import chardet
 
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS + _RIVALS)
@@ -94,9 +94,11 @@ def _codec(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def _start(file: IO[bytes]) -> bytes:
+def start_of(file: IO[bytes], size: int = 64) -> bytes:
     file.seek(0)
-    return file.read(2)
+    start = file.read(size)
+    file.seek(0)
+    return start
 
 
 def _telling_bytes(file: IO[bytes]) -> bytes:

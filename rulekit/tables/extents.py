@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from rulekit.base.errors import RulekitError
 
 MOST_SPARSE_CELLS = 2_000_000  # these take about a second and 100 MB
-_CELLS_FOR_EACH_VALUE = 20
+_CELLS_FOR_EACH_VALUE = 20  # a real table is seldom sparser
 
 _CHUNK = 1 << 20
 _XLSX_CELL = re.compile(rb'c (?:[^>]*? )??r="([A-Z]{1,3})(\d{1,7})"[^>/]*+>')

@@ -17,7 +17,7 @@ from rulekit.base.atomic import files_within, lack_of_room, temporary_file, temp
 from rulekit.base.errors import RulekitError, counted
 from rulekit.base.threads import need_polars_threads
 from rulekit.tables.batching import batches
-from rulekit.tables.delimited import open_delimited
+from rulekit.tables.delimited import open_delimited, start_of
 from rulekit.tables.grid import Grid, Rescan
 from rulekit.tables.json_lines import JsonRows
 from rulekit.tables.options import ReadOptions
@@ -97,13 +97,13 @@ def open_file(path: str, options: ReadOptions, features: Collection[str]) -> Sou
         file = _unpacked(path, stack)
         if (rows := _binary(file)) is not None:
             return checked(Source(label, rows))
-        start = _start(file)
+        start = start_of(file)
         if start.startswith(_WORKBOOKS):
             from rulekit.tables.workbook import open_workbook
 
             scan, header = open_workbook(file, grid)
             return Source(label, scan(()), True, nameless=header.nameless, rescan=scan)
-        if name := statistical_format(_start(file, _LONGEST_PREAMBLE)):
+        if name := statistical_format(start_of(file, _LONGEST_PREAMBLE)):
             return Source(label, open_statistical(file, grid, name), True)
         visible = bytes(byte for byte in start if 32 < byte < 127)
         if visible.startswith((b'{"', b"[{")) or path.lower().endswith((".jsonl", ".ndjson")):
@@ -114,19 +114,12 @@ def open_file(path: str, options: ReadOptions, features: Collection[str]) -> Sou
 
 
 def _binary(file: IO[bytes], is_parquet: bool = False) -> pl.LazyFrame | None:
-    start, place = _start(file), Path(file.name) if isinstance(file.name, str) else file
+    start, place = start_of(file), Path(file.name) if isinstance(file.name, str) else file
     if start.startswith(b"ARROW1"):
         return pl.scan_ipc(place, glob=False)
     if start.startswith(_ARROW_STREAM):
         return pl.read_ipc_stream(file.read()).lazy()
     return pl.scan_parquet(place, glob=False) if is_parquet or start.startswith(b"PAR1") else None
-
-
-def _start(file: IO[bytes], size: int = 64) -> bytes:
-    file.seek(0)
-    start = file.read(size)
-    file.seek(0)
-    return start
 
 
 def _unpacked(path: str, stack: ExitStack) -> IO[bytes]:
@@ -154,11 +147,11 @@ def _unpacked(path: str, stack: ExitStack) -> IO[bytes]:
 
 def _unwrapped(file: IO[bytes]) -> IO[bytes] | None:
     """None if the file is not compressed, or is a workbook."""
-    if _start(file).startswith(_COMPRESSED):
+    if start_of(file).startswith(_COMPRESSED):
         from xopen import xopen
 
         return xopen(file, "rb", threads=0)
-    if not _start(file).startswith((_ZIP, _EMPTY_ZIP)):
+    if not start_of(file).startswith((_ZIP, _EMPTY_ZIP)):
         return None
     archive = zipfile.ZipFile(file)
     names = [

@@ -27,7 +27,7 @@ Rescan = Callable[[Collection[str]], pl.LazyFrame]  # scans the named columns as
 
 TOTAL = re.compile(r"(?i)\W*((grand |sub)?totals?|totale|sum|summe|gesamt|合计|总计|合計)\W*")
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
-_HEAD_ROWS = 200
+_HEAD_ROWS = 200  # enough that the usual length is that of the data, not of the titles
 _MOST_COLUMNS = 100_000
 _TITLE_CELLS = 2  # as in "Exported,2024-01-31"
 
@@ -72,7 +72,7 @@ class Grid:
         nameless = tuple(name for name, original in zip(names, given, strict=True) if not original)
         return Header(line, names, nameless, frozenset([len(cells), max(usual, n_named)]))
 
-    def tidy(self, rows: Iterable[Row], header: Header) -> Rescan:
+    def data_rows(self, rows: Iterable[Row], header: Header) -> Rescan:
         """The data rows as text, by way of a temporary file, so that any size fits."""
         below = self._without_footer(
             self._filled(itertools.dropwhile(lambda r: r[0] <= header.line, rows), header), len(header.names)

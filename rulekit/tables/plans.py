@@ -1,4 +1,4 @@
-"""From a survey to an expression for each column: for a fit, or for a model that knows its types."""
+"""From inferred types to an expression for each column: for a fit, or for a model that knows its types."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -15,7 +15,7 @@ from rulekit.tables.frames import column
 from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed
-from rulekit.tables.survey import Survey, cells
+from rulekit.tables.survey import TEXT, TypeInference, cells
 
 _TYPE_NAMES: dict[Kind, TypeName] = {
     "float": "number",
@@ -34,7 +34,7 @@ _MOST_STEPS = 12  # such as "36 months" and "60 months", which make fair categor
 class ReadPlan:
     """Selecting `columns` from the source's rows gives the table."""
 
-    columns: list[pl.Expr | pl.Series]
+    columns: list[pl.Expr]
     spellings: Mapping[str, Mapping[str, tuple[str, ...]]]
     readings: Mapping[str, str]
     found: FileReading = attrs.Factory(FileReading)
@@ -48,50 +48,43 @@ def plan_for_fit(
         if name not in schema:
             raise unknown("column", name, schema)
     rows = rows.with_columns(column(name).cast(pl.String) for name in types)
-    survey = Survey(source, rows, options)
+    inferred = TypeInference(source, rows, options)
     texts = {name: types.get(name) for name, dtype in rows.collect_schema().items() if dtype == pl.String}
-    survey.run(texts, spare={name for name in texts if not needed(name) and name not in types})
+    inferred.run(texts, spare={name for name in texts if not needed(name) and name not in types})
     unnamed = [name for name in source.nameless if name not in types]
-    if filled := [name for name in unnamed if survey.columns[name].samples]:
+    if filled := [name for name in unnamed if inferred.columns[name].samples]:
         log.warning("Left out %s: no name in the header. To keep one, set its --types.", listed(filled))
-    readings = {name: _learned(survey, name, needed(name)) for name in survey.columns if name not in unnamed}
+    readings = {
+        name: _learned(inferred, name, needed(name)) for name in inferred.columns if name not in unnamed
+    }
     labels = {name: reading for name, reading in readings.items() if isinstance(reading, Labels)}
     _announce({name: reading for name, reading in labels.items() if needed(name) and name not in types})
-    columns: list[pl.Expr | pl.Series] = []
-    words = {}
+    columns, words = [], {}
     for name, dtype in schema.items():
-        if name in readings:
-            reading, evidence = readings[name], survey.columns[name]
-            done = None if name in labels else evidence.trials[reading].result
-            text = cells(name, options) if dtype == pl.String else column(name).cast(pl.String)
-            values = reading.parse(text) if done is None else done
-            if (
-                isinstance(reading, Number)
-                and reading.whole
-                and _holds_fractional_code(survey, name, reading)
-            ):
+        if reading := readings.get(name):
+            values = inferred.values(name, reading)
+            if isinstance(reading, Number) and _holds_fractional_code(inferred, name, reading):
                 values = values.cast(pl.Float64)  # the type that the column has wherever the code is stored
             columns.append(values.alias(name))
-            words[name] = reading.words if evidence.samples or name in types else "empty"
+            words[name] = reading.words if inferred.columns[name].samples or name in types else "empty"
         elif name not in unnamed:
             columns.append(column(name))
             words[name] = describe(dtype)
     spellings = {name: found for name in labels if (found := labels[name].spellings)}
     n_columns = len(schema) if options.header_row == 0 else None
     conventions = agreed(
-        {survey.columns[name]: way for name, way in readings.items() if needed(name)}, source.separator
+        {inferred.columns[name]: way for name, way in readings.items() if needed(name)}, source.separator
     )
     return ReadPlan(columns, spellings, words, FileReading(n_columns=n_columns, **conventions))
 
 
-def _holds_fractional_code(survey: Survey, name: str, reading: Number) -> bool:
+def _holds_fractional_code(inferred: TypeInference, name: str, reading: Number) -> bool:
     """As whole ages do among which 99.9 means missing."""
-    if not (words := survey.options.missing_in(name)):
+    if not (reading.whole and (words := inferred.options.missing_in(name))):
         return False
     numbers = parsed(Number(False, reading.convention, padded=True), pl.Series(words))
     codes = [word for word, number in zip(words, numbers, strict=True) if number and number % 1]
-    rows = survey.rows.lazy().filter(column(name).str.strip_chars().is_in(codes)).head(1)
-    return bool(codes and rows.select(pl.len()).collect(engine="streaming").item())
+    return bool(codes and inferred.first_row(name, TEXT.str.strip_chars().is_in(codes)))
 
 
 def describe(dtype: pl.DataType) -> str:
@@ -100,24 +93,24 @@ def describe(dtype: pl.DataType) -> str:
     return kinds.get(kind, kind) if kind else str(dtype)
 
 
-def _learned(survey: Survey, name: str, needed: bool) -> Reading:
-    evidence = survey.columns[name]
+def _learned(inferred: TypeInference, name: str, needed: bool) -> Reading:
+    evidence = inferred.columns[name]
     try:
-        if reading := survey.reading(name):
+        if reading := inferred.reading(name):
             return reading
     except RulekitError:
         if needed:
             raise
         return Labels()
     if evidence.required == "text":
-        return written_labels(evidence.labels, survey.options.missing_in(name))
+        return written_labels(evidence.labels, inferred.options.missing_in(name))
     units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, evidence.samples)}
     if needed and len(evidence.samples) > _MOST_STEPS and len(units) == 1 and None not in units:
         raise RulekitError(
-            f"Column {name!r} of {survey.source.label} holds numbers with a unit, such as "
+            f"Column {name!r} of {inferred.source.label} holds numbers with a unit, such as "
             f"{evidence.samples[0]!r}. Remove the unit, or set --types {name + '=text'!r}."
         )
-    return learned_labels(evidence.labels, survey.options.missing_in(name))
+    return learned_labels(evidence.labels, inferred.options.missing_in(name))
 
 
 def _announce(labels: Mapping[str, Labels], remark: str = "") -> None:
@@ -160,24 +153,24 @@ def spelt_as(source: Source, name: str) -> Source:
 
 def plan_for_model(
     source: Source, rows: pl.DataFrame | pl.LazyFrame, columns: Mapping[str, Column], options: ReadOptions
-) -> list[pl.Expr | pl.Series]:
+) -> list[pl.Expr]:
     """`columns` are the model's, by the names that the source has for them."""
     schema = rows.collect_schema()
     written = {
         name: wanted for name, wanted in columns.items() if source.written and schema[name] == pl.String
     }
-    survey = Survey(source, rows, options)
-    survey.run({name: _TYPE_NAMES[wanted.kind] for name, wanted in written.items()})
+    inferred = TypeInference(source, rows, options)
+    inferred.run({name: _TYPE_NAMES[wanted.kind] for name, wanted in written.items()})
     labels = {
-        name: known_labels(survey.columns[name].labels, wanted, options.missing_in(wanted.name))
+        name: known_labels(inferred.columns[name].labels, wanted, options.missing_in(wanted.name))
         for name, wanted in written.items()
         if wanted.kind == "text" and wanted.name not in (options.types or {})
     }
     _announce(labels, " Exported code takes them as written.")
-    plan: list[pl.Expr | pl.Series] = []
+    plan: list[pl.Expr] = []
     for name, wanted in columns.items():
         if name in written and wanted.kind != "text":
-            plan.append(_as_learned(survey, name, wanted))
+            plan.append(_as_learned(inferred, name, wanted))
         elif name in written:
             plan.append(labels.get(name, Labels()).parse(cells(name, options)).alias(wanted.name))
         else:
@@ -187,17 +180,16 @@ def plan_for_model(
     return plan
 
 
-def _as_learned(survey: Survey, name: str, wanted: Column) -> pl.Expr:
-    reading = survey.reading(name)
+def _as_learned(inferred: TypeInference, name: str, wanted: Column) -> pl.Expr:
+    reading = inferred.reading(name)
     if reading is None:
         return pl.repeat(None, pl.len(), dtype=wanted.dtype).alias(wanted.name)
-    done = survey.columns[name].trials[reading].result
-    values = reading.parse(cells(name, survey.options)) if done is None else pl.lit(done)
+    values = inferred.values(name, reading)
     if wanted.type in ("Float16", "Float32"):  # the text is the shortest that gives the narrow float back
         values = values.cast(wanted.dtype)
     if isinstance(reading, Date) and reading.zoned != bool(wanted.time_zone):
         raise RulekitError(
-            f"The times in column {name!r} of {survey.source.label} have {'a' if reading.zoned else 'no'} "
+            f"The times in column {name!r} of {inferred.source.label} have {'a' if reading.zoned else 'no'} "
             "time zone, unlike those that the model learned from. Write them the same way."
         )
     return values.alias(wanted.name)

@@ -25,7 +25,7 @@ _SIGNED_VALUE = (
 )
 
 
-def defused(texts: pl.Series) -> pl.Series:
+def escape_formulas(texts: pl.Series) -> pl.Series:
     """With an apostrophe before any text that would be run as a formula. The same object if there is none."""
     text = texts.alias("").cast(pl.String)
     live = text.str.contains(_FORMULA)

@@ -11,7 +11,7 @@ from rulekit.tables.grid import TOTAL
 
 CHUNK = 1 << 20
 LONGEST_ROW = 4_000_000  # characters: room for a book in a cell, or for 100,000 numbers
-_MOST_QUOTED_LINES = 10_000
+_MOST_QUOTED_LINES = 10_000  # a quote left open for longer is probably a fault, which `csv` can name
 _QUOTE, _LF, _CR = b'"\n\r'
 
 

@@ -15,10 +15,12 @@ from rulekit.tables.conventions import convention_of, favoured, option_for, show
 from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, ParseAttempt
 from rulekit.tables.formats import Source
 from rulekit.tables.frames import column as column
+from rulekit.tables.labels import Labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed, plain_number
 from rulekit.tables.versions import may_be_versions, merged_versions
 
+TEXT = pl.col("text")
 # If every value is in three or more groups, they are as likely phone numbers, ids or addresses as amounts.
 _GROUPED_CODE = r"^\s*\d{1,3}((\s\d{3}){2,}|(\.\d{3}){3})\s*$"
 _LONGEST_VALUE = 100  # characters. Only free text is longer
@@ -26,7 +28,10 @@ _LONGEST_VALUE = 100  # characters. Only free text is longer
 
 def cells(name: str, options: ReadOptions) -> pl.Expr:
     """A column's text, without the words that the user says are missing, such as -999."""
-    text, words = column(name), options.missing_in(name)
+    return _without_words(column(name).cast(pl.String), options.missing_in(name))
+
+
+def _without_words(text: pl.Expr, words: tuple[str, ...]) -> pl.Expr:
     return pl.when(~text.str.strip_chars().is_in(words)).then(text) if words else text
 
 
@@ -48,7 +53,7 @@ def load(
         floats = {name for name, guess in guesses.items() if guess and not guess.whole}
         if options.model is None:
             floats = {name for name in floats if not may_be_versions(set(head[name].drop_nulls().to_list()))}
-        with suppress(pl.exceptions.ComputeError):  # the survey will find what does not fit
+        with suppress(pl.exceptions.ComputeError):  # type inference will find what does not fit
             return collected(source.rescan(floats))
     return collected(source.rows)
 
@@ -59,7 +64,7 @@ def _is_free_text(evidence: Evidence) -> bool:
 
 
 @attrs.define(eq=False)
-class Survey:
+class TypeInference:
     source: Source
     rows: pl.DataFrame | pl.LazyFrame  # the source's, or the part of them that is in memory
     options: ReadOptions
@@ -92,7 +97,7 @@ class Survey:
         evidence = self.columns[name]
         if not evidence.best:
             if evidence.required not in (None, "text") and evidence.samples:
-                raise self._stray(evidence, self._first_of(evidence))
+                raise self._stray(evidence, self._first_of(name, evidence.values))
             return None
         self._refuse_conflicting_files(evidence)
         trial = evidence.trials[evidence.best[0]]
@@ -101,23 +106,29 @@ class Survey:
                 raise self._stray(evidence, trial.first_stray, trial.n_strays)
             return None
         if not evidence.required and isinstance(evidence.best[0], Number):
-            self._refuse_grouped_codes(evidence)
-            self._refuse_versions(evidence)
+            self._refuse_codes(evidence)
         reading = evidence.best[0] if len(evidence.best) == 1 else self._settle(evidence)
         if isinstance(reading, Date):
-            self._refuse_lost_century(evidence, reading)
+            self._refuse_lost_century(name, reading)
         return reading
+
+    def values(self, name: str, reading: Reading) -> pl.Expr:
+        """The column as read. In memory, the pass that tried the reading has parsed it already."""
+        trial = None if isinstance(reading, Labels) else self.columns[name].trials[reading]
+        if trial and trial.result is not None:
+            return pl.lit(trial.result)
+        return reading.parse(cells(name, self.options))
 
     @functools.cached_property
     def _every_column(self) -> list[Evidence]:
-        """Those under survey, and the first rows of the others."""
+        """Those being inferred, and the first rows of the others."""
         schema = self.source.rows.collect_schema()
         rest = [name for name, dtype in schema.items() if dtype == pl.String and name not in self.columns]
         return [*self.columns.values(), *self._sampled(self.source.rows, dict.fromkeys(rest), rest).values()]
 
     @functools.cached_property
-    def _parts(self) -> list["Survey"]:
-        return [Survey(part, part.rows, self.options) for part in self.source.parts]
+    def _parts(self) -> list["TypeInference"]:
+        return [TypeInference(part, part.rows, self.options) for part in self.source.parts]
 
     def _sampled(
         self, rows: pl.LazyFrame, required: Mapping[str, TypeName | None], spare: Collection[str]
@@ -159,12 +170,22 @@ class Survey:
                 evidence.count(written[evidence.name])
             offset += batch.height
 
-    def _first_of(self, evidence: Evidence, values: pl.Series | None = None) -> tuple[int, str]:
-        """The first row that holds one of the values."""
-        wanted = pl.col("text").is_in((evidence.values if values is None else values).implode())
-        rows = self.rows.lazy().select(text=column(evidence.name)).with_row_index(offset=1)
-        row, value = rows.filter(wanted).head(1).collect(engine="streaming").row(0)
-        return row, value
+    def first_row(self, name: str, test: pl.Expr) -> tuple[int, str] | None:
+        """The number and the text of the first row that passes a test of `TEXT`."""
+        rows = self.rows.lazy().select(text=column(name)).with_row_index(offset=1)
+        return next(iter(rows.filter(test).head(1).collect(engine="streaming").rows()), None)
+
+    def _first_of(self, name: str, values: pl.Series) -> tuple[int, str]:
+        found = self.first_row(name, TEXT.is_in(values.implode()))
+        assert found, "the values are the column's own"
+        return found
+
+    def _ambiguous(self, name: str, found: tuple[int, str], meanings: str, mend: str) -> RulekitError:
+        row, value = found
+        return RulekitError(
+            f"In column {name!r} of {self.source.label}, {value!r} (data row {row:,}) could be {meanings}. "
+            f"Set {mend}."
+        )
 
     def _refuse_repeated_header(self) -> None:
         """Files that were joined end to end. In columns of text, nothing else would show it."""
@@ -179,33 +200,27 @@ class Survey:
                     "Remove it, or give the parts as separate files with a glob."
                 )
 
-    def _refuse_grouped_codes(self, evidence: Evidence) -> None:
-        first, name = evidence.samples[0], evidence.name
+    def _refuse_codes(self, evidence: Evidence) -> None:
+        """Numbers that may as well be text."""
+        name, first = evidence.name, evidence.samples[0]
+        mend = f"--types {name + '=text'!r} or --types {name + '=number'!r}"
         if re.match(_GROUPED_CODE, first) and evidence.values.str.contains(_GROUPED_CODE).all():
-            row, value = self._first_of(evidence)
-            raise RulekitError(
-                f"In column {name!r} of {self.source.label}, {value!r} (data row {row:,}) could be a code or "
-                f"a number. Set --types {name + '=text'!r} or --types {name + '=number'!r}."
-            )
-
-    def _refuse_versions(self, evidence: Evidence) -> None:
+            raise self._ambiguous(name, self._first_of(name, evidence.values), "a code or a number", mend)
         if evidence.tally and (pair := merged_versions(evidence.samples)):
-            name = evidence.name
             raise RulekitError(
                 f"In column {name!r} of {self.source.label}, {pair[0]!r} and {pair[1]!r} could be versions "
-                f"or numbers. Set --types {name + '=text'!r} or --types {name + '=number'!r}."
+                f"or numbers. Set {mend}."
             )
 
-    def _refuse_lost_century(self, evidence: Evidence, reading: Date) -> None:
-        if (doubtful := reading.lacks_century(pl.col("text"))) is not None:
-            rows = self.rows.lazy().select(text=cells(evidence.name, self.options)).with_row_index(offset=1)
-            for row, value in rows.filter(doubtful).head(1).collect(engine="streaming").rows():
-                year = parsed(reading, pl.Series([value]))[0].year
-                raise RulekitError(
-                    f"In column {evidence.name!r} of {self.source.label}, {value!r} (data row {row:,}) "
-                    f"could be in {year - 100} or in {year}. Set --first-year to the earliest that two "
-                    "digits stand for, such as 1930 for births or 1970 for dates to come."
-                )
+    def _refuse_lost_century(self, name: str, reading: Date) -> None:
+        doubtful = reading.lacks_century(_without_words(TEXT, self.options.missing_in(name)))
+        if doubtful is not None and (found := self.first_row(name, doubtful)):
+            year = parsed(reading, pl.Series([found[1]]))[0].year
+            mend = (
+                "--first-year to the earliest that two digits stand for, "
+                "such as 1930 for births or 1970 for dates to come"
+            )
+            raise self._ambiguous(name, found, f"in {year - 100} or in {year}", mend)
 
     def _refuse_conflicting_files(self, evidence: Evidence) -> None:
         """The files of a glob are read as one, so each must show the same convention, or none."""
@@ -260,10 +275,7 @@ class Survey:
         first, second = evidence.best
         flag = option_for(first).replace("_", "-")
         differing = evidence.values.filter(parsed(first, evidence.values) != parsed(second, evidence.values))
-        row, value = self._first_of(evidence, differing if len(differing) else None)
-        meanings = (parsed(reading, pl.Series([value]))[0] for reading in evidence.best)
-        raise RulekitError(
-            f"In column {evidence.name!r} of {self.source.label}, {value!r} (data row {row:,}) could be "
-            f"{' or '.join(map(str, meanings))}. "
-            f"Set --{flag} {first.convention} or --{flag} {second.convention}."
-        )
+        found = self._first_of(evidence.name, differing if len(differing) else evidence.values)
+        meanings = " or ".join(str(parsed(reading, pl.Series([found[1]]))[0]) for reading in evidence.best)
+        mend = f"--{flag} {first.convention} or --{flag} {second.convention}"
+        raise self._ambiguous(evidence.name, found, meanings, mend)

@@ -28,7 +28,7 @@ def open_workbook(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header]:
         return ((line, list(map(cell_text, row))) for line, row in enumerate(cells, 1))
 
     header = grid.header(rows())
-    return grid.tidy(rows(), header), header
+    return grid.data_rows(rows(), header), header
 
 
 def _sheet_cells(book: CalamineWorkbook, archive: zipfile.ZipFile | None, grid: Grid) -> list[list[Any]]:

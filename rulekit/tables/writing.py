@@ -18,7 +18,7 @@ from rulekit.tables.copying import as_text
 from rulekit.tables.formats import reading
 from rulekit.tables.frames import column
 from rulekit.tables.json_lines import JSON_TEXT
-from rulekit.tables.spreadsheets import defused, write_workbook
+from rulekit.tables.spreadsheets import escape_formulas, write_workbook
 
 Writer = Callable[[pl.LazyFrame, Path], object]
 
@@ -88,18 +88,18 @@ def _without_formulas(rows: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
     schema = rows.collect_schema()
     texts = [name for name, dtype in schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)]
 
-    def defuse(batch: pl.DataFrame) -> pl.DataFrame:
+    def escape(batch: pl.DataFrame) -> pl.DataFrame:
         columns = batch.to_dict()
         for name in texts:
-            if (safe := defused(columns[name])) is not columns[name]:
+            if (safe := escape_formulas(columns[name])) is not columns[name]:
                 columns[name] = safe
                 changed.add(name)
         return pl.DataFrame(columns)
 
     rows = rows.with_columns(column(name).cast(pl.String) for name in texts).map_batches(
-        defuse, streamable=True
+        escape, streamable=True
     )
-    header = dict(zip(schema, defused(pl.Series(schema.names())), strict=True))
+    header = dict(zip(schema, escape_formulas(pl.Series(schema.names())), strict=True))
     yield rows.rename(header)
     if names := [name for name in schema if name in changed or header[name] != name]:
         log.warning(
