@@ -55,9 +55,11 @@ from .model.sums import Term as Term
 from .model.tree import Node as Node
 from .model.tree import Tree as Tree
 from .ruletext import parse_rules as parse_rules
+from .tables import Data as Data
 from .verification import Verification as Verification
 from .workflows.building import build as build
 from .workflows.comparison import compare as compare
+from .workflows.explanation import Explanation as Explanation
 from .workflows.explanation import explain as explain
 from .workflows.fitting import fit as fit
 from .workflows.fitting import fit_rules as fit_rules

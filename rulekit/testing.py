@@ -39,6 +39,7 @@ def check_criterion(
     tasks: list[Task | None] = list(checked.tasks) if data is None else [None]
     for task in tasks:
         table = _synthetic(checked, task, target, options) if task else data
+        assert table is not None
         for shape in checked.shapes:
             try:
                 _check_fit(checked, table, target, shape, {"task": task, **options})

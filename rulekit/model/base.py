@@ -11,16 +11,19 @@ import attrs
 import polars as pl
 
 from rulekit.base.errors import RulekitError
+from rulekit.base.keywords import with_keywords
 from rulekit.base.threads import need_polars_threads
 from rulekit.model.absence import notice_emptied
 from rulekit.model.columns import Column, Value
 from rulekit.model.reading import FileReading
+from rulekit.workflows import model_methods  # the one import that points up; it loads nothing until used
+from rulekit.workflows.model_methods import signatures
 
 if TYPE_CHECKING:
     from rulekit.base.atomic import StrPath
-    from rulekit.workflows.model_methods import Data, Evaluation, Methods, Target, Verification
+    from rulekit.workflows.model_methods import Data, Evaluation, Target, Verification
 
-__all__ = ["Data", "Model", "Task", "class_name", "methods"]
+__all__ = ["Data", "Model", "Task", "class_name", "model_methods", "signatures"]
 
 T = TypeVar("T")
 Task = Literal["classification", "regression"]
@@ -87,13 +90,12 @@ class Model(abc.ABC):
             if (named := self.constants.get(column.name)) is not None
         }
 
+    @with_keywords(signatures.predict)
     def predict(self, data: Data, **options: Any) -> pl.Series:
-        """The prediction for each row, in the target's type (Float64 for regression).
-
-        Here and wherever a model takes data, `options` include those for reading a file.
-        """
+        """The prediction for each row, in the target's type (Float64 for regression)."""
         return self._answer(self._predict, data, options)
 
+    @with_keywords(signatures.predict_proba)
     def predict_proba(self, data: Data, **options: Any) -> pl.DataFrame:
         """A column of probabilities for each class, named after it."""
         self._need_classes()
@@ -108,27 +110,52 @@ class Model(abc.ABC):
         frame = pl.DataFrame(shares, {"feature": pl.String, "importance": pl.Float64}, orient="row")
         return frame.sort("importance", descending=True, maintain_order=True)
 
+    @with_keywords(signatures.evaluate)
     def evaluate(self, data: Data, **options: Any) -> Evaluation:
         """Measure the model, and each of its rules, on rows that have the target."""
         need_polars_threads("Evaluating a model")
-        return methods().evaluate(cast(Any, self), data, **options)
+        return model_methods.evaluate(cast(Any, self), data, **options)
 
-    def export(self, target: str | Target = "rules", **options: Any) -> str:
-        """The model as text: rules, SQL, Python or any other target."""
-        return methods().export(cast(Any, self), target, **options)
+    @with_keywords(signatures.export)
+    def export(
+        self, target: StrPath | Target = "rules", *, plugins: Iterable[StrPath] = (), **options: Any
+    ) -> str | Any:
+        """The model as text, or as bytes from a binary target. Each target takes some of the options.
 
+        `target` is a name such as "sql" or "python", a `Target`, or the path of a Jinja template.
+        """
+        return model_methods.export(cast(Any, self), target, plugins=plugins, **options)
+
+    @with_keywords(signatures.to_polars)
     def to_polars(self, **options: Any) -> pl.Expr:
         """The model as a Polars expression."""
-        return methods().to_polars(cast(Any, self), **options)
+        return model_methods.to_polars(cast(Any, self), **options)
 
-    def verify(self, target: str | Target = "sql", **options: Any) -> Verification:
-        """Run the exported code on a real engine, and compare its answers with the model's."""
-        return methods().verify(cast(Any, self), target, **options)
+    @with_keywords(signatures.verify)
+    def verify(
+        self,
+        target: StrPath | Target = "sql",
+        *,
+        data: Data | None = None,
+        connection: Any = None,
+        code: str | bytes | None = None,
+        file: StrPath | None = None,
+        plugins: Iterable[StrPath] = (),
+        **options: Any,
+    ) -> Verification:
+        """Run the exported code on a real engine, and compare its answers with the model's.
 
+        It runs on rows made to find faults, and on `data`. SQL runs in the database of `connection`, a URL or
+        a driver's connection. Give `code` or `file` to check an earlier export.
+        """
+        options |= {"data": data, "connection": connection, "code": code, "file": file, "plugins": plugins}
+        return model_methods.verify(cast(Any, self), target, **options)
+
+    @with_keywords(signatures.report)
     def report(self, data: Data | None = None, **options: Any) -> str:
         """One self-contained HTML page on the model and, given data, on how it does there."""
         need_polars_threads("Writing a report")
-        return methods().report(cast(Any, self), data, **options)
+        return model_methods.report(cast(Any, self), data, **options)
 
     def save(self, path: StrPath) -> None:
         """Write the model as versioned JSON."""
@@ -137,13 +164,13 @@ class Model(abc.ABC):
         save(self, path)
 
     def __str__(self) -> str:
-        return self.export("rules")
+        return str(self.export("rules"))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} for {self.target.name!r} ({self.task}), n_rules={self.n_rules}>"
 
     def _repr_html_(self) -> str:
-        return methods().notebook_html(cast(Any, self))
+        return model_methods.notebook_html(cast(Any, self))
 
     def _need_classes(self) -> None:
         if not self.classes:
@@ -158,7 +185,7 @@ class Model(abc.ABC):
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
         if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes
             return data
-        return methods().read_inputs(cast(Any, self), data, options)
+        return model_methods.read_inputs(cast(Any, self), data, options)
 
     def _tested_values(self) -> dict[str, list[Value]]:
         found: dict[str, list[Value]] = {}
@@ -185,13 +212,6 @@ class Model(abc.ABC):
                 raise ValueError(f"{name!r} is tested but is not a feature")
             if not columns[name].holds_all(values):
                 raise ValueError(f"a test on {name!r} has a value that is not {columns[name].kind}")
-
-
-def methods() -> Methods:
-    """The one import that points up."""
-    from rulekit.workflows.model_methods import Methods
-
-    return Methods()
 
 
 def class_name(label: Value) -> str:

@@ -13,8 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
+from rulekit.base.keywords import with_keywords
 from rulekit.base.threads import need_polars_threads
-from rulekit.model.base import Model, class_name, methods
+from rulekit.model.base import Model, class_name, model_methods, signatures
 from rulekit.model.columns import Column, gather
 from rulekit.model.rule import Outcome, Rule
 
@@ -62,14 +63,16 @@ class RuleModel(Model):
             return tuple(float(label == outcome.prediction) for label in self.classes)
         return tuple(count / total for count in outcome.counts)
 
+    @with_keywords(signatures.rule_ids)
     def rule_ids(self, data: Data, **options: Any) -> pl.Series:
         """The id of the rule that each row takes."""
         return gather(self._ids, self._positions(self._read(data, options)))
 
+    @with_keywords(signatures.recount)
     def recount(self, data: Data, **options: Any) -> RuleSet:
         """The same rules, with their statistics counted on `data`."""
         need_polars_threads("Recounting a model")
-        return methods().recount(self, data, **options)
+        return model_methods.recount(self, data, **options)
 
     def _predict(self, frame: pl.DataFrame) -> pl.Series:
         return gather(self._predictions, self._positions(frame))

@@ -12,6 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulekit.base.keywords import with_keywords
+from rulekit.model.base import signatures
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition, Interval
 from rulekit.model.rule import Outcome, Rule
@@ -97,6 +99,7 @@ class Scorecard(SumModel):
     def n_conditions(self) -> int:
         return sum(condition.size for rule in self.members for condition in rule.conditions)
 
+    @with_keywords(signatures.points)
     def points(self, data: Data, **options: Any) -> pl.Series:
         """The score of each row."""
         return pl.Series("points", self._answer(self._sums, data, options)[0])

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.model.base import Model, class_name
+from rulekit.base.keywords import with_keywords
+from rulekit.model.base import Model, class_name, signatures
 from rulekit.model.columns import gather
 from rulekit.model.rulemodel import RuleModel
 
@@ -91,6 +92,7 @@ class SumModel(Model):
     def _sums(self, frame: pl.DataFrame) -> NDArray[Any]:
         """An array with a row for each sum, and a column for each row of the frame."""
 
+    @with_keywords(signatures.sums)
     def sums(self, data: Data, **options: Any) -> pl.DataFrame:
         """The sums before the link: one column named "sum", or a column for each class."""
         names = ["sum"] if len(self.base) == 1 else map(class_name, self.classes)

@@ -5,12 +5,13 @@
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
 import polars as pl
 
+from rulekit.base.atomic import StrPath
 from rulekit.base.threads import need_polars_threads
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
@@ -19,6 +20,7 @@ from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars, column
 from rulekit.tables.options import ReadOptions
 from rulekit.tables.plans import ReadPlan, describe, find_columns, plan_for_fit, plan_for_model
+from rulekit.tables.protocols import Frame, InDatabase, NotLoaded
 from rulekit.tables.remembering import remember_reading
 from rulekit.tables.sources import open_source
 from rulekit.tables.survey import load
@@ -40,8 +42,6 @@ __all__ = [
     "source_of",
 ]
 
-# A Polars frame or LazyFrame, a pandas frame, an Arrow table, a path, a glob, or "-" for standard input.
-Data = Any
 Rows = TypeVar("Rows", pl.DataFrame, pl.LazyFrame)
 # By column, then by the spelling kept: every spelling that was read as that value.
 Spellings = Mapping[str, Mapping[str, tuple[str, ...]]]
@@ -53,6 +53,11 @@ class Table:
     spellings: Spellings = attrs.Factory(dict)
     readings: Mapping[str, str] = attrs.Factory(dict)  # how each column of a file was read, in a few words
     found: FileReading = attrs.Factory(FileReading)  # what the file showed of how to read it
+
+
+# Text is a path, a glob, a database's URL or "-" for standard input.
+_Given = StrPath | Frame | InDatabase | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+Data = _Given | Source | Table | NotLoaded
 
 
 @attrs.frozen(eq=False)

@@ -12,6 +12,7 @@ from rulekit.base.errors import counted, progress
 from rulekit.model.columns import anonymous
 from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
+from rulekit.tables.formats import Source
 from rulekit.tables.frames import frame_of
 from rulekit.verification.boundaries import Holds
 
@@ -36,7 +37,7 @@ class UserRows:
         inputs = model.inputs.values()
         is_file = isinstance(data, str | os.PathLike)
         source = source_of(data, reading, model.inputs) if is_file else data  # standard input is read once
-        written = is_file and source.written
+        written = isinstance(source, Source) and source.written
         given = read_columns(source, inputs, reading)
         rule_ids = model.rule_ids(given)  # refuses a column that is absent, or of the wrong type
         columns = {name: given.get_column(name) for name in model.inputs}

@@ -10,6 +10,7 @@ import polars as pl
 
 from rulekit.backends.preparing.declared import with_declared_categories
 from rulekit.base.errors import RulekitError, log, progress, quietly
+from rulekit.base.keywords import with_keywords
 from rulekit.base.options import option, option_fields, pick_options
 from rulekit.base.threads import need_polars_threads
 from rulekit.engine.algorithm import Algorithm
@@ -17,6 +18,7 @@ from rulekit.engine.criterion import Criterion
 from rulekit.learners.fitting import FitJob
 from rulekit.learners.learner import Learner
 from rulekit.tables import Data
+from rulekit.workflows import signatures
 from rulekit.workflows.fitting import without_shorthand
 from rulekit.workflows.scoring import METRICS, Validation
 
@@ -43,6 +45,7 @@ class _Contender:
     may_fail: bool = True  # then, without stopping the others
 
 
+@with_keywords(signatures.compare)
 def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
     """A row for each learner, the best first: held-out accuracy or R², its standard error, size and time.
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rulekit.base.errors import RulekitError, counted
+from rulekit.base.keywords import with_keywords
 from rulekit.base.options import option, option_fields, pick_options
 from rulekit.base.threads import need_polars_threads
 from rulekit.engine import monotone
@@ -22,6 +23,7 @@ from rulekit.model.tree import Tree
 from rulekit.ruletext import describe, describe_all
 from rulekit.ruletext.layout import aligned, cell, even_cells
 from rulekit.tables import Data
+from rulekit.workflows import signatures
 
 if TYPE_CHECKING:
     from rulekit.engine.search import Level
@@ -80,6 +82,7 @@ class Explanation:
         ]
 
 
+@with_keywords(signatures.explain)
 def explain(data: Data, target: str, **options: Any) -> Explanation:
     """Fit a tree as `fit` would, and show every column's best split and score at one `node` or `rule`."""
     need_polars_threads("explain")

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from rulekit.base.errors import RulekitError
+from rulekit.base.keywords import with_keywords
 from rulekit.learners.fitting import FitJob
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.tree import Tree
 from rulekit.tables import Data
+from rulekit.workflows import signatures
 
 
+@with_keywords(signatures.fit)
 def fit(data: Data, target: str, **options: Any) -> Tree:
     """Learn a decision tree that predicts `target` from the other columns, or what `learner` names.
 
@@ -20,6 +23,7 @@ def fit(data: Data, target: str, **options: Any) -> Tree:
     return cast(Tree, FitJob.of({"target": target, **options}, data).run(data))
 
 
+@with_keywords(signatures.fit_rules)
 def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
     """Learn a short list of rules that predicts `target`. A row takes the first rule that it matches.
 

@@ -8,17 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from rulekit.base.options import build_options
-
-if TYPE_CHECKING:
-    from rulekit import compiler, evaluation, verification
-    from rulekit import report as reports
-    from rulekit.compiler import Target
-    from rulekit.evaluation import Evaluation
-    from rulekit.model.base import Model
-    from rulekit.tables import Data
-    from rulekit.verification import Verification
-
-__all__ = ["Data", "Evaluation", "Methods", "Target", "Verification"]
+from rulekit.workflows import signatures as signatures
 
 _MODULES = {
     "evaluate": "evaluation",
@@ -30,21 +20,29 @@ _MODULES = {
     "notebook_html": "report",
 }
 
+if TYPE_CHECKING:
+    from rulekit.compiler import Target as Target
+    from rulekit.compiler import export as export
+    from rulekit.compiler import to_polars as to_polars
+    from rulekit.evaluation import Evaluation as Evaluation
+    from rulekit.evaluation import evaluate as evaluate
+    from rulekit.evaluation import recount as recount
+    from rulekit.model.base import Model
+    from rulekit.report import notebook_html as notebook_html
+    from rulekit.report import report as report
+    from rulekit.tables import Data as Data
+    from rulekit.verification import Verification as Verification
+    from rulekit.verification import verify as verify
+else:
 
-class Methods:
-    if TYPE_CHECKING:
-        evaluate, recount = staticmethod(evaluation.evaluate), staticmethod(evaluation.recount)
-        export, to_polars = staticmethod(compiler.export), staticmethod(compiler.to_polars)
-        verify = staticmethod(verification.verify)
-        report, notebook_html = staticmethod(reports.report), staticmethod(reports.notebook_html)
-    else:
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(name)
+        return pkgutil.resolve_name(f"rulekit.{_MODULES[name]}:{name}")
 
-        def __getattr__(self, name):
-            return pkgutil.resolve_name(f"rulekit.{_MODULES[name]}:{name}")
 
-    @staticmethod
-    def read_inputs(model: Model, data: Data, options: dict[str, Any]) -> pl.DataFrame:
-        from rulekit.tables import ReadOptions, read_columns
+def read_inputs(model: Model, data: Data, options: dict[str, Any]) -> pl.DataFrame:
+    from rulekit.tables import ReadOptions, read_columns
 
-        reading = build_options(ReadOptions, options).for_model(model)
-        return read_columns(data, model.inputs.values(), reading, [column.name for column in model.features])
+    reading = build_options(ReadOptions, options).for_model(model)
+    return read_columns(data, model.inputs.values(), reading, [column.name for column in model.features])

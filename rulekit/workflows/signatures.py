@@ -1,0 +1,31 @@
+"""The options that each public function and method takes.
+
+Editors and type checkers read signatures.pyi instead. `python tests/project/stubs.py` writes it from this.
+"""
+
+from rulekit.base.keywords import Keywords
+
+_READING = "rulekit.tables:ReadOptions"
+_LEARNER = "rulekit.learners.fitting:LearnerOptions"
+_DATA = "rulekit.backends.preparing.options:DataOptions"
+_FILE_OR_DATABASE = (_READING, "rulekit.backends:SourceOptions")
+_COUNTING = "rulekit.evaluation.totals:CountOptions"
+
+fit = Keywords(_LEARNER, "learner tree", _DATA, *_FILE_OR_DATABASE)
+fit_rules = Keywords("learner rules", _DATA, *_FILE_OR_DATABASE)
+explain = Keywords("rulekit.workflows.explanation:ExplainOptions", "learner tree", _DATA, *_FILE_OR_DATABASE)
+compare = Keywords(
+    "rulekit.workflows.comparison:CompareOptions", _LEARNER, "learner", _DATA, *_FILE_OR_DATABASE
+)
+
+predict = Keywords(_READING)
+predict_proba = Keywords(_READING)
+rule_ids = Keywords(_READING)
+sums = Keywords(_READING)
+points = Keywords(_READING)
+evaluate = Keywords("rulekit.evaluation:IntervalOptions", _COUNTING, _READING)
+recount = Keywords(_COUNTING, _READING)
+report = Keywords("rulekit.report:ReportOptions", _COUNTING, _READING)
+export = Keywords("target")
+to_polars = Keywords("target polars")
+verify = Keywords("target", _READING)
