@@ -41,7 +41,7 @@ from .model.ensemble import EnsembleTree as EnsembleTree
 from .model.rule import Outcome as Outcome
 from .model.rule import Rule as Rule
 from .model.rulemodel import RuleModel as RuleModel
-from .model.ruleset import RuleSet as RuleSet
+from .model.rulemodel import RuleSet as RuleSet
 from .model.scorecard import Band as Band
 from .model.scorecard import PointRule as PointRule
 from .model.scorecard import Scorecard as Scorecard

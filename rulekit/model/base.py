@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
@@ -14,8 +15,12 @@ from rulekit.base.errors import RulekitError
 from rulekit.base.keywords import with_keywords
 from rulekit.base.threads import need_polars_threads
 from rulekit.model.absence import notice_emptied
+from rulekit.model.checks import check_features, check_target
 from rulekit.model.columns import Column, Value
+from rulekit.model.conditions import Condition
 from rulekit.model.reading import FileReading
+from rulekit.model.splits import Split
+from rulekit.model.values import FrameReader
 from rulekit.workflows import model_methods  # the one import that points up; it loads nothing until used
 from rulekit.workflows.model_methods import signatures
 
@@ -61,8 +66,7 @@ class Model(abc.ABC):
         """How much each tested column explains, in any unit."""
 
     @abc.abstractmethod
-    def _tests(self) -> Iterable[tuple[str, tuple[Value, ...]]]:
-        """The column and the constants of each test."""
+    def _tests(self) -> Iterable[Condition | Split]: ...
 
     @property
     def task(self) -> Task:
@@ -77,7 +81,10 @@ class Model(abc.ABC):
     @functools.cached_property
     def constants(self) -> dict[str, tuple[Value, ...]]:
         """The thresholds or categories that each tested column is compared with, sorted."""
-        return {name: tuple(sorted(set(values))) for name, values in self._tested_values().items()}
+        found: dict[str, set[Any]] = defaultdict(set)
+        for test in self._tests():
+            found[test.column].update(test.constants)
+        return {name: tuple(sorted(values)) for name, values in found.items()}
 
     @functools.cached_property
     def inputs(self) -> dict[str, Column]:
@@ -159,9 +166,7 @@ class Model(abc.ABC):
 
     def save(self, path: StrPath) -> None:
         """Write the model as versioned JSON."""
-        from rulekit.model.storage import save
-
-        save(self, path)
+        model_methods.save(self, path)
 
     def __str__(self) -> str:
         return str(self.export("rules"))
@@ -187,31 +192,13 @@ class Model(abc.ABC):
             return data
         return model_methods.read_inputs(cast(Any, self), data, options)
 
-    def _tested_values(self) -> dict[str, list[Value]]:
-        found: dict[str, list[Value]] = {}
-        for name, values in self._tests():
-            found.setdefault(name, []).extend(values)
-        return found
+    @functools.cached_property
+    def _reader(self) -> FrameReader:
+        return FrameReader(self.inputs, self.constants)
 
     def _check_schema(self) -> None:
-        """Raise ValueError unless the parts agree, so that a damaged file never gives a wrong answer."""
-        columns = {column.name: column for column in self.features}
-        if len(columns) < len(self.features) or len(set(self.classes)) < len(self.classes):
-            raise ValueError("a feature or a class is listed twice")
-        if not self.target.holds_all(self.classes):
-            raise ValueError(f"a class is not a value of {self.target.name!r}")
-        if self.positive is not None and not (
-            self.target.holds(self.positive) and self.positive in self.classes
-        ):
-            raise ValueError(f"the positive class is not a class of {self.target.name!r}")
-        for column in self.features:
-            if column.missing_codes and not (column.ordered and column.holds_all(column.missing_codes)):
-                raise ValueError(f"a missing code of {column.name!r} is not a number or date of its type")
-        for name, values in self._tested_values().items():
-            if name not in columns:
-                raise ValueError(f"{name!r} is tested but is not a feature")
-            if not columns[name].holds_all(values):
-                raise ValueError(f"a test on {name!r} has a value that is not {columns[name].kind}")
+        check_target(self.target, self.classes, self.positive)
+        check_features(self.features, self._tests())
 
 
 def class_name(label: Value) -> str:

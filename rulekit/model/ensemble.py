@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.model.columns import Column, Value
+from rulekit.model.columns import Column
 from rulekit.model.rule import Outcome
-from rulekit.model.splits import Split, ThresholdSplit, children_of
+from rulekit.model.splits import Split, children_of
 from rulekit.model.sums import SumModel, Term
 from rulekit.model.tree import Node, Tree
 
@@ -58,9 +58,6 @@ class Ensemble(SumModel):
             raise ValueError("the base is not made of floats")
         if any(not 0 <= tree.position <= len(self.base) - len(tree.values) for tree in self.trees):
             raise ValueError("a tree adds to a sum that the model does not have")
-        for name in {split.column for split in self._splits() if isinstance(split, ThresholdSplit)}:
-            if not self.inputs[name].ordered:
-                raise ValueError(f"{name!r} has no order, so it cannot have a threshold")
 
     @functools.cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -88,13 +85,10 @@ class Ensemble(SumModel):
 
     def _explained(self) -> dict[str, float]:
         """The number of splits on each column, since the trees hold no statistics."""
-        return dict(Counter(split.column for split in self._splits()))
+        return dict(Counter(split.column for split in self._tests()))
 
-    def _splits(self) -> Iterable[Split]:
+    def _tests(self) -> Iterable[Split]:
         return (split for tree in self.trees for split in tree.splits if split)
-
-    def _tests(self) -> Iterable[tuple[str, tuple[Value, ...]]]:
-        return ((split.column, split.constants) for split in self._splits())
 
 
 def _as_tree(splits: tuple[Split | None, ...], values: tuple[float, ...], columns: dict[str, Column]) -> Tree:

@@ -1,27 +1,29 @@
-"""What a tree and a rule list have in common: each row takes one rule."""
+"""Models in which each row takes one rule. Every one of them can be written as a list of rules."""
 
 from __future__ import annotations
 
 import abc
 import functools
-from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
 from rulekit.base.keywords import with_keywords
 from rulekit.base.threads import need_polars_threads
 from rulekit.model.base import Model, class_name, model_methods, signatures
-from rulekit.model.columns import Column, gather
+from rulekit.model.checks import check_outcomes
+from rulekit.model.columns import gather
+from rulekit.model.conditions import Condition
+from rulekit.model.importance import explained_by_rules
+from rulekit.model.routing import Positions, find_rules, in_blocks
 from rulekit.model.rule import Outcome, Rule
 
 if TYPE_CHECKING:
     from rulekit.model.base import Data
-    from rulekit.model.ruleset import RuleSet
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -41,6 +43,10 @@ class RuleModel(Model):
     @abc.abstractmethod
     def rules(self) -> RuleSet:
         """The model as a first-match list with the same predictions and rule ids."""
+
+    @abc.abstractmethod
+    def _positions(self, frame: pl.DataFrame) -> Positions:
+        """For each row, the position of its rule among the model's rules."""
 
     @property
     def n_rules(self) -> int:
@@ -83,17 +89,6 @@ class RuleModel(Model):
             {shares.name: shares.to_numpy().take(positions) for shares in self._probabilities}
         )
 
-    def _explained(self) -> dict[str, float]:
-        from rulekit.model.importance import explained_by_feature
-
-        return explained_by_feature(self)[0]
-
-    @functools.cached_property
-    def _positions(self) -> Callable[[pl.DataFrame], NDArray[np.uint32]]:
-        from rulekit.model.routing import Router
-
-        return Router(self).positions
-
     @functools.cached_property
     def _predictions(self) -> pl.Series:
         values = [outcome.prediction for outcome in self.outcomes.values()]
@@ -108,14 +103,40 @@ class RuleModel(Model):
         rows = [self.probabilities(outcome) for outcome in self.outcomes.values()]
         return pl.DataFrame(rows, {class_name(label): pl.Float64 for label in self.classes}, orient="row")
 
-    def _check(self, outcomes: Collection[Outcome]) -> None:
+
+@attrs.frozen(kw_only=True, repr=False)
+class RuleSet(RuleModel):
+    """A row takes the first rule that it matches.
+
+    The last rule is the default: it takes every row that is left. Where it has conditions, as the last
+    leaf of a tree does, they only describe those rows.
+    """
+
+    members: tuple[Rule, ...]
+
+    def __attrs_post_init__(self) -> None:
+        if not self.members or len(self.outcomes) < len(self.members):
+            raise ValueError("there must be at least one rule, and no two with the same id")
         self._check_schema()
-        predictions, labels = [outcome.prediction for outcome in outcomes], set(self.classes)
-        predicted = self.target if labels else Column("", "Float64")
-        if not predicted.holds_all(predictions) or (labels and not labels.issuperset(predictions)):
-            raise ValueError(f"a rule predicts something that is not a value of {self.target.name!r}")
-        if any(len(o.counts) != (0 if o.support is None else len(labels)) for o in outcomes):
-            raise ValueError("a rule does not have one count for each class")
-        numbers = np.array([n for o in outcomes for n in (o.support or 0, o.spread or 0, *o.counts)], float)
-        if not ((numbers >= 0) & (numbers < np.inf)).all():
-            raise ValueError("a count is negative or not finite")
+        check_outcomes(self.outcomes.values(), self.target, self.classes)
+
+    @functools.cached_property
+    def outcomes(self) -> dict[int, Outcome]:
+        return {rule.id: rule.outcome for rule in self.members}
+
+    @property
+    def rule_list(self) -> tuple[Rule, ...]:
+        return self.members
+
+    def rules(self) -> Self:
+        return self
+
+    def _positions(self, frame: pl.DataFrame) -> Positions:
+        route = functools.partial(find_rules, self.members)
+        return in_blocks(frame, self._reader, route, np.empty(frame.height, np.uint32))
+
+    def _explained(self) -> dict[str, float]:
+        return explained_by_rules(self.members, self.inputs)
+
+    def _tests(self) -> Iterable[Condition]:
+        return (condition for rule in self.members for condition in rule.conditions)

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from rulekit.base.keywords import with_keywords
 from rulekit.model.base import signatures
-from rulekit.model.columns import Column, Value
-from rulekit.model.conditions import Condition, Interval
+from rulekit.model.columns import Column
+from rulekit.model.conditions import Condition
 from rulekit.model.rule import Outcome, Rule
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleSet
 from rulekit.model.sums import SumModel, Term
-from rulekit.model.values import Reader, get_column
 
 if TYPE_CHECKING:
     from rulekit.model.base import Data
@@ -75,12 +74,8 @@ class Scorecard(SumModel):
             raise ValueError("a scorecard's link is logistic, identity or exp")
         if len({rule.id for rule in self.members}) < len(self.members):
             raise ValueError("two rules have the same id")
-        for rule in self.members:
-            if not rule.conditions:
-                raise ValueError("a rule has no conditions")
-            for condition in rule.conditions:
-                if isinstance(condition, Interval) and not self.inputs[condition.column].ordered:
-                    raise ValueError(f"{condition.column!r} has no order, so it cannot have a threshold")
+        if not all(rule.conditions for rule in self.members):
+            raise ValueError("a rule has no conditions")
 
     @property
     def base(self) -> tuple[int]:
@@ -113,10 +108,7 @@ class Scorecard(SumModel):
         )
 
     def _sums(self, frame: pl.DataFrame) -> NDArray[Any]:
-        columns = {
-            name: Reader(column, self.constants[name]).read(get_column(frame, name))
-            for name, column in self.inputs.items()
-        }
+        columns = self._reader.read(frame).columns
         scores = np.full((1, frame.height), self.base_points, np.int64)
         for rule in self.members:
             met = np.logical_and.reduce([columns[test.column].matches(test) for test in rule.conditions])
@@ -132,5 +124,5 @@ class Scorecard(SumModel):
                 explained[name] += abs(rule.points) / len(names)
         return explained
 
-    def _tests(self) -> Iterable[tuple[str, tuple[Value, ...]]]:
-        return ((test.column, test.constants) for rule in self.members for test in rule.conditions)
+    def _tests(self) -> Iterable[Condition]:
+        return (condition for rule in self.members for condition in rule.conditions)

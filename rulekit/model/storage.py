@@ -17,7 +17,7 @@ from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.model.conditions import Condition, Interval, IsMissing, OneOf
 from rulekit.model.ensemble import Ensemble
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleSet
 from rulekit.model.scorecard import Scorecard
 from rulekit.model.splits import CategorySplit, MissingSplit, Split, ThresholdSplit
 from rulekit.model.tree import Tree

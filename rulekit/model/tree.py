@@ -4,13 +4,15 @@ import functools
 from collections.abc import Iterable
 
 import attrs
+import polars as pl
 
-from rulekit.model.columns import Value
+from rulekit.model.checks import check_outcomes
 from rulekit.model.conditions import Condition, narrowed
+from rulekit.model.importance import explained_by_splits
+from rulekit.model.routing import Positions, TreeRouter
 from rulekit.model.rule import Outcome, Rule
-from rulekit.model.rulemodel import RuleModel
-from rulekit.model.ruleset import RuleSet
-from rulekit.model.splits import Split, ThresholdSplit
+from rulekit.model.rulemodel import RuleModel, RuleSet
+from rulekit.model.splits import Split, children_of
 
 
 @attrs.frozen
@@ -27,20 +29,10 @@ class Tree(RuleModel):
     nodes: tuple[Node, ...]
 
     def __attrs_post_init__(self) -> None:
-        pending = [0]
-        for position, node in enumerate(self.nodes):
-            if not pending or pending.pop() != position:
-                raise ValueError("the nodes are not in depth-first order")
-            if len(node.children) != (node.split.n_branches if node.split else 0):
-                raise ValueError("a node does not have one child for each branch")
-            pending += reversed(node.children)
-        if pending:
-            raise ValueError("a node is missing")
-        self._check([node.outcome for node in self.nodes])
-        unordered = {column.name for column in self.features if not column.ordered}
-        for node in self.nodes:
-            if isinstance(node.split, ThresholdSplit) and node.split.column in unordered:
-                raise ValueError(f"{node.split.column!r} has no order, so it cannot have a threshold")
+        if [node.children for node in self.nodes] != children_of(self._splits):
+            raise ValueError("the nodes are not in depth-first order, with one child for each branch")
+        self._check_schema()
+        check_outcomes([node.outcome for node in self.nodes], self.target, self.classes)
 
     @functools.cached_property
     def leaf_ids(self) -> dict[int, int]:
@@ -79,15 +71,22 @@ class Tree(RuleModel):
         return max(depths)
 
     def rules(self) -> RuleSet:
-        return RuleSet(
-            target=self.target,
-            classes=self.classes,
-            features=self.features,
-            method=self.method,
-            positive=self.positive,
-            reading=self.reading,
-            members=self.rule_list,
-        )
+        schema = {field.name: getattr(self, field.name) for field in attrs.fields(RuleModel)}
+        return RuleSet(members=self.rule_list, **schema)
 
-    def _tests(self) -> Iterable[tuple[str, tuple[Value, ...]]]:
-        return ((node.split.column, node.split.constants) for node in self.nodes if node.split)
+    @functools.cached_property
+    def _splits(self) -> list[Split | None]:
+        return [node.split for node in self.nodes]
+
+    @functools.cached_property
+    def _router(self) -> TreeRouter:
+        return TreeRouter([self._splits], self._reader)
+
+    def _positions(self, frame: pl.DataFrame) -> Positions:
+        return self._router.leaves(frame)
+
+    def _explained(self) -> dict[str, float]:
+        return explained_by_splits(self._splits, [node.outcome for node in self.nodes])
+
+    def _tests(self) -> Iterable[Split]:
+        return filter(None, self._splits)

@@ -1,6 +1,7 @@
 """A column of new data in NumPy, compared exactly with a model's constants."""
 
 import math
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from fractions import Fraction
 from typing import Any
@@ -67,6 +68,21 @@ class Values:
         if self.array.dtype.kind == "f":
             return attrs.evolve(self, array=np.where(found, np.nan, self.array))
         return attrs.evolve(self, nulls=found if self.nulls is None else found | self.nulls)
+
+    def coded(self, constants: tuple[Value, ...]) -> "Values":
+        """As categories. Any value but these constants has the last code, as unseen text does."""
+        if self.codes is not None:
+            return self
+        codes = {value: code for code, value in enumerate(constants)}
+        array = np.full(len(self.array), len(codes))
+        members = np.unique(self._members(constants))
+        code_at = {self.position(value): code for value, code in codes.items()}
+        named = np.isin(self.array, members)
+        array[named] = np.take(
+            [code_at[at] for at in members.tolist()], members.searchsorted(self.array[named])
+        )
+        nulls = np.isnan(self.array) if self.array.dtype.kind == "f" else self.nulls
+        return Values(array, nulls, codes=codes)
 
     def position(self, value: Value) -> Any:
         """Where a constant lies among the numbers of `array`."""
@@ -151,10 +167,41 @@ class Reader:
         return pl.Series(dtype=column.dtype).extend_constant(None, len(series))
 
 
-def branch_of_each_code(split: CategorySplit, codes: dict[Any, int]) -> NDArray[Any]:
-    branches = np.full(len(codes) + 1, split.unseen, np.min_scalar_type(split.n_branches))
+@attrs.frozen
+class Batch:
+    """Some rows of the columns that a model tests."""
+
+    columns: dict[str, Values]
+    _constants: Mapping[str, tuple[Value, ...]]
+    _coded: dict[str, Values] = attrs.Factory(dict)
+
+    def coded(self, name: str) -> Values:
+        """A column as categories, whatever its type."""
+        if name not in self._coded:
+            self._coded[name] = self.columns[name].coded(self._constants[name])
+        return self._coded[name]
+
+
+class FrameReader:
+    """Turns new data for all the columns that a model tests into a `Batch`."""
+
+    def __init__(self, inputs: Mapping[str, Column], constants: Mapping[str, tuple[Value, ...]]) -> None:
+        self._constants = constants
+        self._readers = {name: Reader(column, constants[name]) for name, column in inputs.items()}
+
+    def read(self, frame: pl.DataFrame) -> Batch:
+        columns = {name: reader.read(_column(frame, name)) for name, reader in self._readers.items()}
+        return Batch(columns, self._constants)
+
+    def types(self, frame: pl.DataFrame) -> tuple[pl.DataType, ...]:
+        return tuple(_column(frame, name).dtype for name in self._readers)
+
+
+def branch_of_each_code(split: CategorySplit, values: Values) -> NDArray[Any]:
+    assert values.codes is not None
+    branches = np.full(len(values.codes) + 1, split.unseen, np.min_scalar_type(split.n_branches))
     for branch, group in enumerate(split.groups):
-        branches[[codes[value] for value in group]] = branch
+        branches[[values.codes[value] for value in group]] = branch
     return branches
 
 
@@ -179,7 +226,7 @@ def _whole_numbers(series: pl.Series, null: int = 0) -> NDArray[Any]:
     return series.to_numpy()
 
 
-def get_column(frame: pl.DataFrame, name: str) -> pl.Series:
+def _column(frame: pl.DataFrame, name: str) -> pl.Series:
     try:
         return frame.get_column(name)
     except pl.exceptions.ColumnNotFoundError:

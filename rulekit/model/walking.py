@@ -1,8 +1,8 @@
-"""Send many rows down a tree in compiled code. `routing` decides when that is worth loading Numba for."""
+"""Send many rows down trees in compiled code. `routing` decides when that is worth loading Numba for."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -10,100 +10,121 @@ from numpy.typing import NDArray
 
 from rulekit.base.jit import kernel
 from rulekit.model.columns import EXACT_IN_A_FLOAT
-from rulekit.model.splits import CategorySplit, Split, ThresholdSplit
-from rulekit.model.tree import Tree
-from rulekit.model.values import Values, branch_of_each_code
+from rulekit.model.splits import CategorySplit, Split, ThresholdSplit, children_of
+from rulekit.model.values import Batch, branch_of_each_code
 
 Array = NDArray[Any]
 
 _BLOCK_VALUES = 100_000  # copied at a time, to stay in the cache
-_MOST_EXITS = 10_000_000  # each test on categories lists all of its column's
+_FEWEST_BLOCK_ROWS = 4096  # a shorter copy costs more in calls than it saves
+_MOST_EXITS = 10_000_000  # 40 MB; each test on categories lists all of its column's
+_LANES = 256  # rows that walk in lockstep, so that none waits on its own last test
+_STRIDE = 4  # levels between looks at which of them have reached a leaf
+
+
+class _Nodes(NamedTuple):
+    """A node's exits say where missing values go, and then each side or each code."""
+
+    inputs: Array  # the row of the block that it tests
+    limits: Array  # infinite where the value is a code
+    is_coded: Array
+    first_exits: Array
+    leaves: Array  # a leaf's position among those of its tree; -1 for other nodes
+    exits: Array  # a leaf's lead back to it
 
 
 @attrs.frozen
 class Walker:
-    """A tree as arrays. A node's exits say where missing values go, and then each side or each code."""
+    """Trees as arrays."""
 
-    columns: Array
-    limits: Array  # infinite where the value is a code
-    is_coded: Array
-    first_exits: Array
-    exits: Array  # a leaf's lead back to it
-    rules: Array  # the position of each leaf's rule; -1 for other nodes
+    inputs: tuple[tuple[str, bool], ...]  # each a column, and whether it is read as codes
+    roots: Array
+    nodes: _Nodes
 
     @classmethod
-    def of(cls, tree: Tree, columns: Mapping[str, Values]) -> Self | None:
-        """None for a tree that these arrays do not suit. Of `columns`, only the types matter."""
-        place_of = {name: place for place, name in enumerate(columns)}
-        fields, exits, n_exits = [], [], 0
-        for position, node in enumerate(tree.nodes):
-            test = _test(node.split, columns[node.split.column]) if node.split else (math.inf, False, [0, 0])
-            if test is None or n_exits > _MOST_EXITS:
-                return None
-            place, rule = place_of[node.split.column] if node.split else 0, tree.leaf_ids.get(position, 0) - 1
-            fields.append((place, *test[:2], n_exits, rule))
-            exits.append(np.array(node.children or [position], np.uint32)[test[2]])
-            n_exits += len(exits[-1])
-        places, limits, is_coded, firsts, rules = np.array(fields, float).T.copy()
-        first_exits, all_exits = firsts.astype(np.uint32), np.concatenate(exits)
-        return cls(
-            places.astype(np.uint32), limits, is_coded > 0, first_exits, all_exits, rules.astype(np.int32)
-        )
+    def of(cls, trees: Sequence[Sequence[Split | None]], batch: Batch) -> Self | None:
+        """None for trees that these arrays do not suit. Of the batch, only the types matter."""
+        inputs: dict[tuple[str, bool], int] = {}
+        fields: list[tuple[int, float, bool, int, int]] = []
+        roots, exits = [], list[int]()
+        for splits in trees:
+            root, n_leaves = len(fields), 0
+            roots.append(root)
+            for split, children in zip(splits, children_of(splits), strict=True):
+                if split is None:
+                    fields.append((0, math.inf, False, len(exits), n_leaves))
+                    exits += [len(fields) - 1] * 2
+                    n_leaves += 1
+                    continue
+                limit, is_coded = _limit(split, batch), isinstance(split, CategorySplit)
+                if limit is None or len(exits) > _MOST_EXITS:
+                    return None
+                place = inputs.setdefault((split.column, is_coded), len(inputs))
+                fields.append((place, limit, is_coded, len(exits), -1))
+                exits += np.add(children, root)[_branches(split, batch)].tolist()
+        if not inputs:
+            return None
+        types = (np.uint32, np.float64, np.bool_, np.uint32, np.int32)
+        arrays: list[Array] = [
+            np.array(field, kind) for field, kind in zip(zip(*fields, strict=True), types, strict=True)
+        ]
+        return cls(tuple(inputs), np.array(roots), _Nodes._make([*arrays, np.array(exits, np.uint32)]))
 
-    def route(self, columns: Mapping[str, Values], positions: Array) -> None:
-        step = max(_BLOCK_VALUES // len(columns), 4096)
-        block, tree = np.empty((len(columns), step)), attrs.astuple(self, recurse=False)
-        for start in range(0, len(positions), step):
+    def find_leaves(self, batch: Batch, positions: Array) -> None:
+        for rows, block in self._blocks(batch, len(positions)):
+            _walk(block, self.nodes, self.roots[0], positions[rows])
+
+    def _blocks(self, batch: Batch, n_rows: int) -> Iterator[tuple[slice, Array]]:
+        """The inputs as one array of floats with NaN for missing, a few rows at a time."""
+        columns = [batch.coded(name) if is_coded else batch.columns[name] for name, is_coded in self.inputs]
+        step = max(_BLOCK_VALUES // len(columns), _FEWEST_BLOCK_ROWS)
+        block = np.empty((len(columns), step))
+        for start in range(0, n_rows, step):
             rows = slice(start, start + step)
-            for numbers, values in zip(block[:, : len(positions) - start], columns.values(), strict=True):
+            for numbers, values in zip(block[:, : n_rows - start], columns, strict=True):
                 numbers[:] = values.array[rows]
                 if values.nulls is not None:
                     numbers[values.nulls[rows]] = np.nan
-            _walk(block, positions[rows], *tree)
+            yield rows, block
 
 
-def _test(split: Split, values: Values) -> tuple[float, bool, Any] | None:
-    """The limit, whether values are codes, and the branch of each exit. None if floats would be inexact."""
-    if isinstance(split, ThresholdSplit):
-        limit = values.position(split.threshold)
-        if values.array.dtype.kind != "f" and abs(limit := math.floor(limit)) >= EXACT_IN_A_FLOAT:
-            return None
-        return limit, False, [split.missing, 0, 1]
+def _limit(split: Split, batch: Batch) -> float | None:
+    """None where a comparison of floats would be inexact."""
+    if not isinstance(split, ThresholdSplit):
+        return math.inf
+    values = batch.columns[split.column]
+    limit = values.position(split.threshold)
+    if values.array.dtype.kind == "f":
+        return float(limit)
+    return math.floor(limit) if abs(math.floor(limit)) < EXACT_IN_A_FLOAT else None
+
+
+def _branches(split: Split, batch: Batch) -> Any:
+    """The branch that each of a node's exits takes."""
     if isinstance(split, CategorySplit):
-        if values.codes is None:
-            return None
-        return math.inf, True, np.append(split.missing, branch_of_each_code(split, values.codes))
-    return math.inf, False, [1, 0]
+        return np.append(split.missing, branch_of_each_code(split, batch.coded(split.column)))
+    return [split.missing, 0, 1] if isinstance(split, ThresholdSplit) else [1, 0]
 
 
 @kernel
-def _walk(
-    block: Array,
-    out: Array,
-    columns: Array,
-    limits: Array,
-    is_coded: Array,
-    first_exits: Array,
-    exits: Array,
-    rules: Array,
-) -> None:
-    """Rows go four levels at a time, in lockstep, so that none waits on its own last test."""
-    rows, nodes = np.empty(256, np.uint32), np.empty(256, np.uint32)
-    for start in range(0, len(out), 256):
-        count = min(256, len(out) - start)
+def _walk(block: Array, tree: _Nodes, root: int, out: Array) -> None:
+    inputs, limits, is_coded, first_exits, leaves, exits = tree
+    rows, nodes = np.empty(_LANES, np.uint32), np.empty(_LANES, np.uint32)
+    for start in range(0, len(out), _LANES):
+        count = min(_LANES, len(out) - start)
         for i in range(count):
-            rows[i], nodes[i] = start + i, 0
+            rows[i], nodes[i] = start + i, root
         while count:
-            for _ in range(4):
+            for _ in range(_STRIDE):
                 for i in range(count):
                     node = nodes[i]
-                    value = block[columns[node], rows[i]]
+                    value = block[inputs[node], rows[i]]
                     taken = first_exits[node] + np.uint64(value == value) + np.uint64(value > limits[node])
                     code = value if is_coded[node] & (value > 0) else 0.0
                     nodes[i] = exits[taken + np.uint64(np.int64(code))]
             kept = 0
             for i in range(count):
                 row, node = rows[i], nodes[i]
-                out[row], rows[np.uint64(kept)], nodes[np.uint64(kept)] = rules[node], row, node
-                kept += rules[node] < 0
+                out[row], rows[np.uint64(kept)], nodes[np.uint64(kept)] = leaves[node], row, node
+                kept += leaves[node] < 0
             count = kept

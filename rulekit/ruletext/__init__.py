@@ -5,12 +5,12 @@ from pathlib import Path
 from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleSet
+from rulekit.model.spelling import describe, describe_all, spell_name, spell_value
 from rulekit.model.storage import from_json, to_json
 from rulekit.model.tree import Tree
 from rulekit.ruletext.parsing import parse_rules
 from rulekit.ruletext.printing import listing
-from rulekit.ruletext.spelling import describe, describe_all, spell_name, spell_value
 
 __all__ = [
     "describe",

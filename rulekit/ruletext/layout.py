@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from rich.cells import cell_len
 
-from rulekit.ruletext import spell_value
+from rulekit.model.spelling import spell_value
 
 
 def table_text(frame: pl.DataFrame, titles: Mapping[str, str] | None = None) -> str:

@@ -7,11 +7,12 @@ import attrs
 
 from rulekit.base.errors import RulekitError, listed, log, nearest
 from rulekit.model.columns import Column, Value
-from rulekit.model.regions import Coverage
+from rulekit.model.coverage import Coverage
+from rulekit.model.regions import Domain
 from rulekit.model.rule import Outcome, Rule
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleSet
+from rulekit.model.spelling import describe_all, spell_name, spell_value
 from rulekit.ruletext.reading import declared_reading
-from rulekit.ruletext.spelling import describe_all, spell_name, spell_value
 from rulekit.ruletext.statistics import checksums, claimed_outcome
 from rulekit.ruletext.syntax import Document, read_document
 from rulekit.ruletext.tokens import Token
@@ -33,15 +34,17 @@ def parse_rules(text: str) -> RuleSet:
     )
     if actual == document.checksums and all(rule.outcome.support is not None for rule in model.members):
         return model  # as it was fitted
-    checked = attrs.evolve(model, members=model.members[:_MOST_RULES_CHECKED])
-    for position, contradicts in Coverage(checked).dead_rules():
+    domain = Domain(model.inputs, model.constants)
+    regions = [domain.region(rule.conditions) for rule in model.members]
+    for position, contradicts in Coverage(domain, regions[:_MOST_RULES_CHECKED]).dead_rules():
         cause = "its conditions contradict each other" if contradicts else "the rules above take all its rows"
         line = document.rules[position].start.line
         log.warning(f"Rule {model.members[position].id} (line {line}) can never fire: {cause}.")
-    if all(rule.conditions for rule in model.members) and (gap := Coverage(model).gap()) is not None:
-        rows = f"rows where {describe_all(gap, model.inputs)}" if gap else "every row for certain"
-        return _with_default(model, document, f"no rule takes {rows}")
-    return model
+    gap = Coverage(domain, regions).gap() if all(regions) else None
+    if gap is None:
+        return model
+    rows = f"rows where {describe_all(domain.example(gap), model.inputs)}" if gap else "every row for certain"
+    return _with_default(model, document, f"no rule takes {rows}")
 
 
 def _claimed(document: Document) -> RuleSet:

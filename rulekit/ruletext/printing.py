@@ -8,8 +8,7 @@ from rulekit.model.columns import Column
 from rulekit.model.conditions import IsMissing
 from rulekit.model.reading import FileReading
 from rulekit.model.rulemodel import RuleModel
-from rulekit.ruletext.reading import spell_reading
-from rulekit.ruletext.spelling import (
+from rulekit.model.spelling import (
     describe_all,
     other_categories,
     spell_list,
@@ -17,6 +16,7 @@ from rulekit.ruletext.spelling import (
     spell_type,
     spell_value,
 )
+from rulekit.ruletext.reading import spell_reading
 from rulekit.ruletext.statistics import UNCOUNTED, checksums, spell_statistics
 from rulekit.tables.codes import missing_codes
 from rulekit.tables.labels import known_labels

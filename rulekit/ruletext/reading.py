@@ -9,7 +9,7 @@ import attrs
 from rulekit.base.errors import RulekitError, unknown
 from rulekit.base.options import pick_options
 from rulekit.model.reading import FileReading
-from rulekit.ruletext.spelling import spell_list, spell_value
+from rulekit.model.spelling import spell_list, spell_value
 from rulekit.ruletext.syntax import Setting
 from rulekit.ruletext.tokens import Token
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rulekit.model.columns import Column, Value
 from rulekit.model.rule import Outcome
 from rulekit.model.rulemodel import RuleModel
-from rulekit.ruletext.spelling import describe, spell_type, spell_value
+from rulekit.model.spelling import describe, spell_type, spell_value
 from rulekit.ruletext.syntax import Statistics
 from rulekit.ruletext.types import read_value
 

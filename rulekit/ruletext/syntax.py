@@ -2,7 +2,7 @@
 
 import attrs
 
-from rulekit.ruletext.spelling import MISSING_MARK, UNSEEN_MARK
+from rulekit.model.spelling import MISSING_MARK, UNSEEN_MARK
 from rulekit.ruletext.tokens import Token, Tokens
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}

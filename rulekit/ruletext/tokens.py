@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import attrs
 
 from rulekit.base.errors import RulekitError
-from rulekit.ruletext.spelling import KEYWORDS, WORD
+from rulekit.model.spelling import KEYWORDS, WORD
 
 _TOKEN = re.compile(
     rf"""(?P<skip>\s+|\#[^\n]*)

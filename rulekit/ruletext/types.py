@@ -14,7 +14,7 @@ import polars as pl
 from rulekit.base.errors import unknown
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, Value
 from rulekit.model.conditions import Bound, Condition, Interval, IsMissing, OneOf, one_of
-from rulekit.ruletext.spelling import spell_name, spell_type
+from rulekit.model.spelling import spell_name, spell_type
 from rulekit.ruletext.syntax import Declaration, ParsedTest
 from rulekit.ruletext.tokens import Token
 

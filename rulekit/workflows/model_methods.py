@@ -11,6 +11,7 @@ from rulekit.base.options import build_options
 from rulekit.workflows import signatures as signatures
 
 _MODULES = {
+    "save": "model.storage",
     "evaluate": "evaluation",
     "recount": "evaluation",
     "export": "compiler",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from rulekit.evaluation import evaluate as evaluate
     from rulekit.evaluation import recount as recount
     from rulekit.model.base import Model
+    from rulekit.model.storage import save as save
     from rulekit.report import notebook_html as notebook_html
     from rulekit.report import report as report
     from rulekit.tables import Data as Data

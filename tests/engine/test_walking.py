@@ -2,13 +2,15 @@
 
 import attrs
 import polars as pl
+import pytest
 from hypothesis import assume, given, settings
 
 import rulekit
 from benchmarks import tables
+from rulekit import CategorySplit, Column, Node, Outcome, ThresholdSplit
 from rulekit.model import routing
 from rulekit.model.walking import Walker
-from support.models import models_and_rows
+from support.models import models_and_rows, tree_of
 
 
 def both_ways(model, rows, monkeypatch):
@@ -20,8 +22,8 @@ def both_ways(model, rows, monkeypatch):
 
 
 def test_any_tree_on_any_rows(monkeypatch):
-    walked, route = [], Walker.route
-    monkeypatch.setattr(Walker, "route", lambda *arguments: walked.append(route(*arguments)))
+    walked, route = [], Walker.find_leaves
+    monkeypatch.setattr(Walker, "find_leaves", lambda *arguments: walked.append(route(*arguments)))
 
     @settings(max_examples=150)
     @given(models_and_rows())
@@ -42,3 +44,16 @@ def test_many_blocks_of_mixed_columns_with_gaps(monkeypatch):
     tree = rulekit.fit(frame.head(2000), "y", prune=None)
     compiled, plain = both_ways(tree, frame, monkeypatch)
     assert compiled == plain
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float32, pl.Int128, pl.Decimal(20, 1)])
+def test_sets_of_numbers_beside_thresholds_on_one_column(dtype, monkeypatch):
+    nodes = (
+        Node(Outcome(0.0), CategorySplit("n", ((3, -1), (7, 2**40), ()), missing=1, unseen=2), (1, 2, 3)),
+        *[Node(Outcome(0.0))] * 2,
+        Node(Outcome(0.0), ThresholdSplit("n", 4, 0), (4, 5)),
+        *[Node(Outcome(0.0))] * 2,
+    )
+    tree = tree_of([Column("n", "Int64")], nodes)
+    rows = pl.DataFrame({"n": [3, -1, 7, 2**40, None, 4, -9, 5, 2**41]}).cast(dtype)
+    assert both_ways(tree, rows, monkeypatch) == [[1, 1, 2, 2, 2, 3, 3, 4, 4]] * 2
