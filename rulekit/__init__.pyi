@@ -44,6 +44,7 @@ from .model.rulemodel import RuleModel as RuleModel
 from .model.rulemodel import RuleSet as RuleSet
 from .model.scorecard import Band as Band
 from .model.scorecard import PointRule as PointRule
+from .model.scorecard import Reason as Reason
 from .model.scorecard import Scorecard as Scorecard
 from .model.splits import CategorySplit as CategorySplit
 from .model.splits import MissingSplit as MissingSplit

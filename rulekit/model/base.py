@@ -43,6 +43,7 @@ class Model(abc.ABC):
     features: tuple[Column, ...]
     method: str = ""  # what made the model, in a few words, such as "cart"
     positive: Value | None = None  # the class that is the event, if one was named
+    exposure: str | None = None  # the column that the predictions are a rate per; they do not need it
     reading: FileReading = attrs.field(default=FileReading(), eq=False)  # for files of new data
 
     @property

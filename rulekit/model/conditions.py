@@ -75,6 +75,22 @@ def one_of(column: str, values: Iterable[Value], negated: bool, missing: bool) -
     return IsMissing(column, missing) if negated != missing else None
 
 
+def opposites(condition: Condition) -> list[Condition]:
+    """Conditions of which a value meets one just where it fails this one. A range has one for each bound."""
+    name, missing = condition.column, not condition.missing
+    if isinstance(condition, IsMissing):
+        return [IsMissing(name, missing)]
+    if isinstance(condition, OneOf):
+        return [OneOf(name, condition.values, not condition.negated, missing)]
+    low, high = condition.low, condition.high
+    sides: list[Condition] = []
+    if low:
+        sides.append(Interval(name, high=Bound(low.value, not low.inclusive), missing=missing and not high))
+    if high:
+        sides.append(Interval(name, low=Bound(high.value, not high.inclusive), missing=missing))
+    return sides
+
+
 def narrowed(conditions: tuple[Condition, ...], new: Condition) -> tuple[Condition, ...]:
     """`conditions` and `new`, with tests on one column merged into one range or set where they can be."""
     for position, old in enumerate(conditions):

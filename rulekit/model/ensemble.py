@@ -13,6 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.model.columns import Column
+from rulekit.model.leaves import LeafValues
+from rulekit.model.routing import TreeRouter
 from rulekit.model.rule import Outcome
 from rulekit.model.splits import Split, children_of
 from rulekit.model.sums import SumModel, Term
@@ -79,9 +81,21 @@ class Ensemble(SumModel):
 
     def _sums(self, frame: pl.DataFrame) -> NDArray[Any]:
         sums = np.repeat(np.array(self.base)[:, None], frame.height, axis=1)
-        for term in self.terms:
-            sums[term.position] += term.model._predict(frame).to_numpy()
-        return sums
+        return self._router.add_leaves(frame, self._leaves, sums)
+
+    @functools.cached_property
+    def _router(self) -> TreeRouter:
+        return TreeRouter([tree.splits for tree in self.trees], self._reader)
+
+    @functools.cached_property
+    def _leaves(self) -> LeafValues:
+        terms = [term for tree in self.trees for term in enumerate(tree.values, tree.position)]
+        return LeafValues(
+            first_terms=np.cumsum([0, *(len(tree.values) for tree in self.trees)]),
+            sums=np.array([position for position, _ in terms], np.int64),
+            first_values=np.cumsum([0, *(len(values) for _, values in terms)]),
+            values=np.array([value for _, values in terms for value in values], np.float64),
+        )
 
     def _explained(self) -> dict[str, float]:
         """The number of splits on each column, since the trees hold no statistics."""

@@ -1,5 +1,6 @@
 """Find the rule of a list, or the leaf of a tree, that each row takes."""
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from rulekit.base.threads import workers
 from rulekit.model.conditions import Condition
+from rulekit.model.leaves import LeafValues
 from rulekit.model.rule import Rule
 from rulekit.model.splits import CategorySplit, Split, children_of
 from rulekit.model.values import Batch, FrameReader, branch_of_each_code
@@ -79,6 +81,20 @@ class TreeRouter:
         """For each row, the position of its leaf among those of the first tree."""
         route = (self._walker(frame) or self._partitioners[0]).find_leaves
         return in_blocks(frame, self._reader, route, np.empty(frame.height, np.uint32))
+
+    def add_leaves(self, frame: pl.DataFrame, leaves: LeafValues, sums: NDArray[Any]) -> NDArray[Any]:
+        """Add to `sums`, tree by tree, the values of the leaf that each row reaches."""
+        if walker := self._walker(frame):
+            add = functools.partial(walker.add_leaves, leaves)
+            return in_blocks(frame, self._reader, add, sums, _MANY_ROWS)
+        return in_blocks(frame, self._reader, functools.partial(self._add_by_parts, leaves), sums)
+
+    def _add_by_parts(self, leaves: LeafValues, batch: Batch, sums: NDArray[Any]) -> None:
+        positions = np.empty(sums.shape[1], np.uint32)
+        for tree, partitioner in enumerate(self._partitioners):
+            partitioner.find_leaves(batch, positions)
+            for term in range(leaves.first_terms[tree], leaves.first_terms[tree + 1]):
+                sums[leaves.sums[term]] += leaves.values[leaves.first_values[term] :].take(positions)
 
     def _walker(self, frame: pl.DataFrame) -> "Walker | None":
         """Compiled code, once Numba is loaded anyway or enough rows have come to pay for loading it."""

@@ -1,7 +1,9 @@
 """A column of new data in NumPy, compared exactly with a model's constants."""
 
+import functools
 import math
-from collections.abc import Mapping
+import operator
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from fractions import Fraction
 from typing import Any
@@ -174,6 +176,11 @@ class Batch:
     columns: dict[str, Values]
     _constants: Mapping[str, tuple[Value, ...]]
     _coded: dict[str, Values] = attrs.Factory(dict)
+
+    def meet(self, conditions: Iterable[Condition]) -> Mask:
+        """Whether each row meets all the conditions, of which there is at least one."""
+        masks = (self.columns[condition.column].matches(condition) for condition in conditions)
+        return functools.reduce(operator.and_, masks)
 
     def coded(self, name: str) -> Values:
         """A column as categories, whatever its type."""

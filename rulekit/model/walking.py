@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulekit.base.jit import kernel
 from rulekit.model.columns import EXACT_IN_A_FLOAT
+from rulekit.model.leaves import LeafValues
 from rulekit.model.splits import CategorySplit, Split, ThresholdSplit, children_of
 from rulekit.model.values import Batch, branch_of_each_code
 
@@ -74,6 +75,12 @@ class Walker:
         for rows, block in self._blocks(batch, len(positions)):
             _walk(block, self.nodes, self.roots[0], positions[rows])
 
+    def add_leaves(self, leaves: LeafValues, batch: Batch, sums: Array) -> None:
+        for rows, block in self._blocks(batch, sums.shape[1]):
+            part = sums[:, rows].copy()  # one layout, so that the kernel is compiled once
+            _add(block, self.nodes, self.roots, leaves, part)
+            sums[:, rows] = part
+
     def _blocks(self, batch: Batch, n_rows: int) -> Iterator[tuple[slice, Array]]:
         """The inputs as one array of floats with NaN for missing, a few rows at a time."""
         columns = [batch.coded(name) if is_coded else batch.columns[name] for name, is_coded in self.inputs]
@@ -128,3 +135,14 @@ def _walk(block: Array, tree: _Nodes, root: int, out: Array) -> None:
                 out[row], rows[np.uint64(kept)], nodes[np.uint64(kept)] = leaves[node], row, node
                 kept += leaves[node] < 0
             count = kept
+
+
+@kernel
+def _add(block: Array, nodes: _Nodes, roots: Array, leaves: LeafValues, sums: Array) -> None:
+    positions = np.empty(sums.shape[1], np.uint32)
+    for tree in range(len(roots)):
+        _walk(block, nodes, roots[tree], positions)
+        for term in range(leaves.first_terms[tree], leaves.first_terms[tree + 1]):
+            totals, values = sums[leaves.sums[term]], leaves.values[leaves.first_values[term] :]
+            for row in range(len(positions)):
+                totals[row] += values[positions[row]]

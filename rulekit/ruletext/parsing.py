@@ -68,6 +68,7 @@ def _claimed(document: Document) -> RuleSet:
         members=tuple(rules),
         method="rule text",
         positive=_positive(document.positive, target, classes),
+        exposure=document.exposure.text if document.exposure else None,
         reading=reading,
     )
 

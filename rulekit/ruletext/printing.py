@@ -40,6 +40,7 @@ class Listing:
     target_type: str
     classes: str  # empty for regression
     positive: str  # empty if no class is the event
+    exposure: str
     rules: list[RuleLine]
     marks_missing: bool
     marks_unseen: bool
@@ -77,6 +78,7 @@ def listing(model: RuleModel) -> Listing:
         target_type=_type(model.target, False),
         classes=spell_list(model.classes) if model.classes else "",
         positive="" if model.positive is None else spell_value(model.positive),
+        exposure="" if model.exposure is None else spell_name(model.exposure),
         rules=rules,
         marks_missing=marks and missing > 0,
         marks_unseen=marks and bool(unseen),

@@ -65,6 +65,7 @@ class Document:
     target: Declaration | None = None
     classes: list[Token] = attrs.Factory(list)
     positive: Token | None = None
+    exposure: Token | None = None
     reading: list[Setting] = attrs.Factory(list)
     checksums: list[str] = attrs.Factory(list)
 
@@ -82,6 +83,7 @@ def read_document(text: str) -> Document:
             document.target = _declaration(tokens)
             document.classes = _list(tokens) if tokens.accept("CLASSES") else []
             document.positive = _value(tokens) if tokens.accept("POSITIVE") else None
+            document.exposure = _name(tokens) if tokens.accept("PER") else None
         elif tokens.accept("READ"):
             document.reading.append(_setting(tokens))
             while tokens.accept(","):
