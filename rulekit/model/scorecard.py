@@ -126,6 +126,7 @@ class Scorecard(SumModel):
         """The score of each row."""
         return pl.Series("points", self._answer(self._sums, data, options)[0])
 
+    @with_keywords(signatures.reasons)
     def reasons(self, data: Data, top: int = 3, **options: Any) -> pl.DataFrame:
         """The `top` rules that weigh most against each row, in words: reason_1, reason_2 and so on.
 
