@@ -19,7 +19,7 @@ from rulekit.workflows.fitting import fit
 
 __all__ = ["check_criterion"]
 
-_ROWS, _BATCHES_KEPT, _CANDIDATES_TRIED = 400, 12, 5
+_ROWS, _BATCHES_KEPT, _CANDIDATES_TRIED = 400, 12, 5  # few enough for a check to take under a second
 
 
 def check_criterion(
@@ -103,7 +103,7 @@ def _check_independence(criterion: Criterion, scores: Callable[[Splits], Floats]
             raise _fault(
                 criterion,
                 "scores a candidate differently alone than in a batch",
-                "Give each sum, mean or max an `mapper` other than the last, and use no randomness or state",
+                "Give each sum, mean or max an `axis` other than the last, and use no randomness or state",
             )
 
 

@@ -8,8 +8,8 @@ from attrs.validators import ge, le, optional
 
 from rulekit import Draft, DraftNode, Floats, Growth, Pruner, Sample, divide, option
 
-from .prices import priced, saved_by_splits, weight_of
-from .sharpening import sharpen
+from .pruning_path import pruning_path, saved_by_splits, weight_of
+from .threshold_tuning import tune_thresholds
 
 _LARGE_ROWS = 5000
 _HOLDOUT_ROWS = 50_000  # from here on, one fold is as sure a guide as all of them
@@ -40,15 +40,15 @@ class Options:
 def cost_complexity(growth: Growth, options: Options) -> DraftNode:
     """Keep the subtrees that pay for their leaves, at a price chosen by cross-validation."""
     if options.alpha is not None or growth.n_rows < 2:
-        return priced(growth.grow()[0], growth, options.alpha or 0)[0].root()
+        return pruning_path(growth.grow()[0], growth, options.alpha or 0)[0].root()
     folds = growth.folds(options.folds or _usual_folds(growth.n_rows))
     for (full, *trials), least in _attempts(growth, [Sample(), *(fold.train for fold in folds)]):
-        full, prices = priced(full, growth, least)
+        full, prices = pruning_path(full, growth, least)
         # Each subtree is the best over a range of prices, and is tried at that range's geometric middle.
         steps = np.unique(prices.clip(least))
         tried = np.append(np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), np.inf)
         tests = [
-            _losses(*priced(trial, growth, least), fold.test, tried, growth)
+            _losses(*pruning_path(trial, growth, least), fold.test, tried, growth)
             for trial, fold in zip(trials, folds, strict=True)
         ]
         losses, weights = map(np.concatenate, zip(*tests, strict=True))
@@ -56,7 +56,7 @@ def cost_complexity(growth: Growth, options: Options) -> DraftNode:
         price = steps[_best_for_its_size(losses, weights, leaves, growth, options.parsimony)]
         if price >= 1.2 * least:
             break
-    return sharpen(full.cut_back(prices <= price).root(), growth)
+    return tune_thresholds(full.cut_back(prices <= price).root(), growth)
 
 
 def _attempts(growth: Growth, samples: list[Sample]) -> Iterator[tuple[list[Draft], float]]:

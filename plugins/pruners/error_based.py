@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rulekit import DraftNode, Floats, Growth, Pruner, RulekitError, option
 
 from ..algorithms.finishing import collapse
-from .resending import Resender
+from .rerouting import Rerouter
 
 _SLACK = 0.1 + 1e-6  # the simpler tree wins unless it is worse by a tenth of an error, as in C4.5
 
@@ -24,7 +24,7 @@ class Options:
 
 
 @attrs.frozen
-class _Pessimist:
+class _ErrorBound:
     growth: Growth
     confidence: float
 
@@ -60,40 +60,40 @@ def error_based(growth: Growth, options: Options) -> DraftNode:
         )
     root = growth.grow()[0].root()
     collapse(root, growth)
-    _prune(root, _Pessimist(growth, options.confidence), Resender(growth) if raising else None)
+    _prune(root, _ErrorBound(growth, options.confidence), Rerouter(growth) if raising else None)
     return root
 
 
-def _prune(root: DraftNode, pessimist: _Pessimist, resender: Resender | None) -> None:
+def _prune(root: DraftNode, bound: _ErrorBound, rerouter: Rerouter | None) -> None:
     as_leaf: dict[DraftNode, float] = {}
     as_tree: dict[DraftNode, float] = {}
     rows: dict[DraftNode, NDArray[Any]] = {}  # of the subtrees that wait for their parent
     pending: list[DraftNode] = []
 
     def take_up(top: DraftNode, own_rows: NDArray[Any], refit: bool) -> None:
-        if resender:
-            rows.update(resender.refit(top, own_rows) if refit else resender.leaf_rows(top, own_rows))
+        if rerouter:
+            rows.update(rerouter.refit(top, own_rows) if refit else rerouter.leaf_rows(top, own_rows))
         nodes = list(top.walk())
         as_leaf.update(
-            zip(nodes, pessimist.errors(np.array([node.stats for node in nodes])).tolist(), strict=True)
+            zip(nodes, bound.errors(np.array([node.stats for node in nodes])).tolist(), strict=True)
         )
         pending.extend(nodes)
 
-    take_up(root, np.arange(pessimist.growth.n_rows if resender else 0), refit=False)
+    take_up(root, np.arange(bound.growth.n_rows if rerouter else 0), refit=False)
     while pending:
         node = pending.pop()  # children come off before their parent
         if not node.children:
             as_tree[node] = as_leaf[node]
             continue
         kept, raised = sum(as_tree[child] for child in node.children), math.inf
-        if resender:
-            heaviest = max(reversed(node.children), key=resender.weight)
+        if rerouter:
+            heaviest = max(reversed(node.children), key=rerouter.weight)
             others = np.concatenate([rows.pop(child) for child in node.children if child is not heaviest])
             rows[node] = np.concatenate([rows.pop(heaviest), others])
             if heaviest.children:
-                leaves, stats = resender.with_more_rows(heaviest, others)
+                leaves, stats = rerouter.with_more_rows(heaviest, others)
                 unchanged = as_tree[heaviest] - sum(as_leaf[leaf] for leaf in leaves)
-                raised = unchanged + float(pessimist.errors(stats).sum())
+                raised = unchanged + float(bound.errors(stats).sum())
         if as_leaf[node] <= min(kept, raised) + _SLACK:
             node.make_leaf()
             as_tree[node] = as_leaf[node]

@@ -94,7 +94,7 @@ def ticks(series: pl.Series) -> pl.Series:
 
 
 class BinMappers:
-    """The axes of all features, with arrays for working on many at once."""
+    """The bin mappers of all features, with arrays for working on many at once."""
 
     def __init__(self, mappers: Sequence[BinMapper]) -> None:
         self._mappers = tuple(mappers)

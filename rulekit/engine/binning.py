@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rulekit.base.threads import need_polars_threads
 from rulekit.engine.bin_mappers import LARGEST, BinMapper, ticks
-from rulekit.engine.row_kernels import find_bins, number_hashes
+from rulekit.engine.binning_kernels import find_bins, number_hashes
 from rulekit.engine.totals import Floats, read_only
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, kind_of
 
@@ -17,8 +17,8 @@ Codes = NDArray[np.uint16]
 
 MAX_CODES = 65_000
 SAMPLE_ROWS = 16_384  # enough to place 256 bins; the chosen cut is refined on the raw values anyway
-_SMALL_ROWS, _SMALL_TOTALS = 20_000, 4_000_000
-_GRID_CELLS = 8192
+_SMALL_ROWS, _SMALL_TOTALS = 20_000, 4_000_000  # within both, searching every value is about as quick
+_GRID_CELLS = 8192  # of the look-up table that shortens the search for a bin; it stays in the cache
 _BLOCK = 32_768  # values that stay in the cache between steps
 
 
@@ -110,7 +110,7 @@ def code_categories(labels: pl.Series, series: pl.Series, codes: Codes) -> None:
 def bin_numbers(
     column: Column, series: pl.Series, resolution: Resolution, sample: NDArray[np.int64], codes: Codes
 ) -> BinMapper:
-    """Fill `codes` for an ordered column, and return its axis."""
+    """Fill `codes` for an ordered column, and return its bin mapper."""
     mapper = BinMapper(column)
     numbers = mapper.numbers(series)
     least, greatest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)

@@ -1,4 +1,4 @@
-"""A criterion at work: every call into it is checked here, and what it leaves out gets its default."""
+"""A criterion bound to a table. Every call into it is checked, and the parts that it lacks get defaults."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +13,11 @@ from rulekit.engine.totals import Floats, Mask, Setup, Splits, Totals, divide, r
 
 # Scores this close are a tie, so that two spellings of one formula grow the same tree.
 TIE = 1e-12
+_SCORE_ROUNDING = 1e-14  # of a score near zero, against the target's variance
+_WEIGHT_ROUNDING = 1e-9  # of a sum of weights
+_GAIN_MARGIN = 100  # a gain is the difference of two rescaled scores, so it must beat a tie by this factor
+_SUM_ROUNDING = 4e-16  # of a sum of squares, for each row in it...
+_ROUNDED_ROWS = 1e4  # ...up to this many, beyond which the errors mostly cancel
 
 
 @attrs.frozen
@@ -34,16 +39,21 @@ class BoundCriterion:
             raise PluginError(f"The `statistics` of criterion {criterion.name!r} must be Polars expressions.")
         return cls(criterion, attrs.evolve(setup, extras=tuple(statistics)), costs, statistics)
 
+    @property
+    def least_support(self) -> float:
+        """The least weight of a leaf."""
+        return max(self.setup.min_leaf * (1 - _WEIGHT_ROUNDING), 1e-300)
+
     def totals(self, stats: Floats) -> Totals:
         """Totals from an array of shape (group, statistic)."""
         return Totals(stats.T, self.setup)
 
     def cut(self, splits: Splits) -> Floats:
-        """Scores to choose by within a column. The caller vets their values, as it reads them anyway."""
+        """Scores to choose by within a column. The caller checks their values, as it reads them anyway."""
         return self._call("cut" if self.criterion.cut else "score", splits.stats.shape[-1:], splits)
 
     def score(self, splits: Splits) -> Floats:
-        return self.vetted(self._call("score", splits.stats.shape[-1:], splits), "score")
+        return self.checked(self._call("score", splits.stats.shape[-1:], splits), "score")
 
     def terms(self, splits: Splits) -> dict[str, Floats]:
         with blaming(self._name("terms")):
@@ -53,7 +63,7 @@ class BoundCriterion:
     def screen(self, scores: Floats, terms: Mapping[str, Floats]) -> Floats:
         if not self.criterion.screen or not np.isfinite(scores).any():
             return scores
-        screened = self.vetted(self._call("screen", scores.shape, read_only(scores), terms), "screen")
+        screened = self.checked(self._call("screen", scores.shape, read_only(scores), terms), "screen")
         return np.where(scores > -np.inf, screened, -np.inf)
 
     def gain(self, splits: Splits) -> Floats:
@@ -67,7 +77,7 @@ class BoundCriterion:
         baseline = self._call("score", scale.shape, splits.with_stats(splits.blind * scale))
         baseline = np.where(np.isfinite(baseline), baseline, 0)
         gain = np.where(np.isfinite(score), score - baseline, 0)
-        return np.where(gain > 100 * (TIE * abs(baseline) + self.tie_floor(splits.parent)), gain, 0)
+        return np.where(gain > _GAIN_MARGIN * (TIE * abs(baseline) + self.tie_floor(splits.parent)), gain, 0)
 
     @property
     def predicts_class(self) -> bool:
@@ -105,24 +115,23 @@ class BoundCriterion:
             return self.predict(totals)
         return divide(totals.counts[-1], totals.weights)
 
-    def settled(self, totals: Totals) -> Mask:
+    def is_pure(self, totals: Totals) -> Mask:
         """Whether the target is the same throughout each group, so that no split could help."""
         if self.criterion.predict:  # its leaves may depend on more than the target
             return np.zeros(totals.stats.shape[-1], bool)
         if self.setup.classes:
             pure: Mask = np.count_nonzero(totals.counts, axis=0) < 2
             return pure
-        # Rounding in the sums grows with the number of rows.
-        noise: Floats = totals.stats[2] * np.minimum(totals.weights, 1e4) * 4e-16
+        noise: Floats = totals.stats[2] * np.minimum(totals.weights, _ROUNDED_ROWS) * _SUM_ROUNDING
         return totals.squared_errors <= noise
 
     def tie_floor(self, totals: Totals) -> Floats:
         """The rounding noise in a score near zero."""
         if self.setup.classes:
-            return np.full(totals.stats.shape[-1], 1e-14)
-        return 1e-14 * divide(totals.squared_errors, totals.weights)
+            return np.full(totals.stats.shape[-1], _SCORE_ROUNDING)
+        return _SCORE_ROUNDING * divide(totals.squared_errors, totals.weights)
 
-    def vetted(self, scores: Floats, part: str) -> Floats:
+    def checked(self, scores: Floats, part: str) -> Floats:
         if not (scores < np.inf).all():
             raise PluginError(
                 f"{self._name(part)} returned {'NaN' if np.isnan(scores).any() else '+inf'}. Guard "

@@ -1,4 +1,4 @@
-"""Let the columns compete at every node of a level."""
+"""Score the best split of every column at every node of a level."""
 
 from collections.abc import Callable
 
@@ -22,16 +22,12 @@ def score_columns(
 
     def score(fetch: Callable[[], Histograms]) -> None:
         histograms = fetch()
-        wary = params.discounts_sets and not params.mappers.ordered[histograms.columns[0]]
-        shares = (
-            real_shares(histograms, scorer) if wary and histograms.sizes.max() > FREE_CATEGORIES else None
-        )
+        shares = real_shares(histograms, scorer) if _is_discounted(histograms, params) else None
         for won in search(histograms, level, params):
             splits = won.splits if shares is None else discounted(won.splits, shares[won.segments])
             places = histograms.nodes[won.segments], histograms.columns[won.segments]
-            scores[places] = (
-                scorer.score(splits) if scorer.criterion.cut or shares is not None else won.merits
-            )
+            scored_already = scorer.criterion.cut is None and shares is None
+            scores[places] = won.scores if scored_already else scorer.score(splits)
             for name, term in scorer.terms(splits).items() if with_terms else ():
                 if name not in terms:
                     terms.setdefault(name, np.full(scores.shape, np.nan))  # another thread may be first
@@ -41,18 +37,18 @@ def score_columns(
     return scores, terms
 
 
-def winning_columns(frontier: Frontier, level: Level, params: GrowthParams) -> tuple[Ints, Ints]:
-    """The nodes that can be split, and the best column of each."""
+def _is_discounted(histograms: Histograms, params: GrowthParams) -> bool:
+    categorical = not params.mappers.ordered[histograms.columns[0]]
+    return params.discounts_sets and categorical and histograms.sizes.max() > FREE_CATEGORIES
+
+
+def best_columns(frontier: Frontier, level: Level, params: GrowthParams) -> tuple[Ints, Ints]:
+    """The nodes that can be split, and the best column of each. Ties go to the earlier column."""
     scores, terms = score_columns(frontier, level, params, with_terms=bool(params.scorer.criterion.screen))
     if level.depth == 0 and params.root_column is not None:
         scores[:, np.arange(scores.shape[1]) != params.root_column] = -np.inf
     else:
         scores = params.scorer.screen(scores, terms)
-    return best_columns(scores, level)
-
-
-def best_columns(scores: Floats, level: Level) -> tuple[Ints, Ints]:
-    """Ties go to the earlier column."""
     top = scores.max(axis=1, initial=-np.inf)
     nodes = np.flatnonzero(top > -np.inf)
     if not len(nodes):

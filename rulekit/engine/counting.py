@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.engine.draft import Cuts, Draft, ranges, starts_of
+from rulekit.engine.draft import Cuts, Draft, starts_of
 from rulekit.engine.totals import Floats, Ints, Mask
 
-JOB_TOTALS = 200_000  # numbers in one piece of a survey: more leave the cache, fewer make threads queue
+JOB_TOTALS = 200_000  # numbers in one batch of histograms: more leave the cache, fewer make threads queue
 
 
 @attrs.frozen
@@ -36,16 +36,16 @@ class Sample:
 
 @attrs.frozen(eq=False)
 class Histograms:
-    """Totals by code. Segment i is one column of one node, and owns cells `starts[i]` to `starts[i + 1]`.
+    """Segment i is the histogram of one column at one node, and owns bins `starts[i]` to `starts[i + 1]`.
 
-    Only occupied codes are listed, in order, so a missing cell comes first. No segment is empty.
+    Only occupied bins are listed, by code, so that of missing values comes first. No segment is empty.
     """
 
     nodes: Ints
     columns: Ints
     starts: Ints
     codes: NDArray[Any]
-    stats: Floats  # (cell, statistic)
+    stats: Floats  # (bin, statistic)
 
     @functools.cached_property
     def sizes(self) -> Ints:
@@ -53,13 +53,17 @@ class Histograms:
 
     @functools.cached_property
     def segments(self) -> Ints:
-        """The segment of each cell."""
+        """The segment of each bin."""
         return np.arange(len(self.nodes)).repeat(self.sizes)
 
     @functools.cached_property
     def has_missing(self) -> Mask:
         found: Mask = self.codes[self.starts[:-1]] == 0
         return found
+
+    def sums(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The sum of each segment's values, given one for each bin."""
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.int64 if values.dtype == bool else None)
 
     @classmethod
     def join(cls, parts: Sequence["Histograms"]) -> "Histograms":
@@ -69,33 +73,19 @@ class Histograms:
         nodes, columns, sizes, codes, stats = map(np.concatenate, fields)
         return cls(nodes, columns, starts_of(sizes), codes, stats)
 
-    def take(self, segments: Ints) -> "Histograms":
-        sizes = self.sizes[segments]
-        histograms = ranges(self.starts[segments], sizes)
-        return Histograms(
-            self.nodes[segments],
-            self.columns[segments],
-            starts_of(sizes),
-            self.codes[histograms],
-            self.stats[histograms],
-        )
-
 
 class Frontier(Protocol):
     """The rows of the nodes that are still growing, numbered from 0."""
 
     def build_histograms(self) -> Sequence[Callable[[], Histograms]]:
-        """Every column of every node, in pieces that any thread may fetch. No piece mixes ordered columns
+        """Every column of every node, in batches that any thread may fetch. No batch mixes ordered columns
         with categories."""
 
     def count(self, nodes: Ints, columns: Ints) -> Histograms:
         """One segment for each pair."""
 
-    def refine(self, nodes: Ints, columns: Ints, first: Ints, last: Ints) -> Histograms | None:
-        """For each pair, the rows with codes `first` to `last`, with their raw numbers in place of codes.
-
-        None leaves the cuts on the edges of bins.
-        """
+    def refine(self, nodes: Ints, columns: Ints, first: Ints, last: Ints) -> Histograms:
+        """For each pair, the rows with codes `first` to `last`, with their raw numbers in place of codes."""
 
     def split(self, nodes: Ints, cuts: Cuts, growing: Mask) -> "Frontier":
         """The children of `nodes`, in order, that are `growing`. A cut's threshold is its `low`."""

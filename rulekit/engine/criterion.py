@@ -73,7 +73,7 @@ class Criterion:
             raise RulekitError("A Criterion takes a name and then a function: Criterion('mine', score).")
         if self.predict and not self.loss:
             raise RulekitError(
-                f"Criterion {self.name!r} has `predict` but no `loss`, so pruning would judge its leaves "
+                f"Criterion {self.name!r} has `predict` but no `loss`, so pruning would score its leaves "
                 "on plain accuracy. Add `loss(fitted, rows)`."
             )
         if self.output and not self.predict:

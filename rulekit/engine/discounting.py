@@ -15,10 +15,6 @@ FREE_CATEGORIES = 8  # choosing among this many flatters a column about as much 
 def real_shares(histograms: Histograms, scorer: BoundCriterion) -> Floats:
     """For each segment, the share of the variation between its categories that chance does not explain."""
 
-    def summed(values: Floats) -> Floats:
-        sums: Floats = np.add.reduceat(values, histograms.starts[:-1])
-        return sums
-
     def variation(stats: Floats) -> Floats:
         totals = scorer.totals(stats)
         if not scorer.setup.classes:
@@ -26,9 +22,9 @@ def real_shares(histograms: Histograms, scorer: BoundCriterion) -> Floats:
         found: Floats = totals.support - divide(np.square(stats).sum(axis=1), totals.support)
         return found
 
-    nodes = summed(histograms.stats)
+    nodes = histograms.sums(histograms.stats)
     total = variation(nodes)
-    between = (total - summed(variation(histograms.stats))).clip(0)
+    between = (total - histograms.sums(variation(histograms.stats))).clip(0)
     # By chance alone, each category explains one row's share of the variation.
     by_chance = (histograms.sizes - FREE_CATEGORIES).clip(0) * total / scorer.totals(nodes).support
     return 1 - divide(by_chance.clip(0, between), between)

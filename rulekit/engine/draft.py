@@ -12,6 +12,7 @@ from rulekit.base.errors import RulekitError
 from rulekit.engine.totals import Floats, Ints, Mask
 
 MAX_RULES = 1_000_000  # a model takes over a kilobyte of memory for each
+_RADIX_KEYS = 2000  # fewer are sorted sooner than they are ranked
 
 
 def starts_of(sizes: NDArray[Any]) -> Ints:
@@ -30,7 +31,7 @@ def ranges(firsts: Ints, sizes: Ints) -> Ints:
 
 def order_within(groups: Ints, keys: Floats) -> Ints:
     """`np.lexsort((keys, groups))`, in less time: NumPy sorts narrow integers by radix."""
-    if len(keys) < 2000:
+    if len(keys) < _RADIX_KEYS:
         return np.lexsort((keys, groups))
     distinct, ranks = np.unique(keys, return_inverse=True)
     narrow = ranks.astype(np.min_scalar_type(len(distinct))), groups.astype(np.min_scalar_type(groups.max()))

@@ -7,12 +7,12 @@ import numpy as np
 from rulekit.base.errors import counted, progress
 from rulekit.engine import monotone
 from rulekit.engine.best_first import chosen_splits
-from rulekit.engine.column_scores import winning_columns
+from rulekit.engine.column_scores import best_columns
 from rulekit.engine.counting import Backend, Frontier, Sample
 from rulekit.engine.draft import Cuts, Draft
 from rulekit.engine.params import GrowthParams
 from rulekit.engine.search import Level
-from rulekit.engine.splitter import Decisions, decide
+from rulekit.engine.splitter import NodeSplits, split_nodes
 from rulekit.engine.totals import Floats, Ints, Mask
 
 
@@ -25,12 +25,12 @@ class _Forest:
         self.n_branches, self.priorities = np.zeros(self.n_roots, np.int64), np.zeros(self.n_roots)
         self.cuts: list[Cuts] = []
 
-    def add(self, nodes: Ints, decisions: Decisions, priorities: Floats) -> Ints:
+    def add(self, nodes: Ints, splits: NodeSplits, priorities: Floats) -> Ints:
         """Split nodes of the last level, and return their children."""
-        count, sizes = len(self.n_branches), decisions.cuts.n_branches
+        count, sizes = len(self.n_branches), splits.cuts.n_branches
         self.trees.append(self.trees[-1][nodes - count + len(self.trees[-1])].repeat(sizes))
-        self.stats.append(decisions.child_stats)
-        self.cuts.append(decisions.cuts)
+        self.stats.append(splits.child_stats)
+        self.cuts.append(splits.cuts)
         self.n_branches[nodes], self.priorities[nodes] = sizes, priorities
         self.n_branches = np.append(self.n_branches, np.zeros(sizes.sum(), np.int64))
         self.priorities = np.append(self.priorities, np.zeros(sizes.sum()))
@@ -60,41 +60,42 @@ def grow(backend: Backend, samples: Sequence[Sample], params: GrowthParams) -> l
     while can_split.any():
         progress.info("Growing depth %d: %s", depth + 1, counted(len(nodes), "node"))
         level = Level(depth, scorer.tie_floor(scorer.totals(stats)), bounds)
-        decisions = _decide_level(frontier, can_split, level, params)
-        if decisions is None:
+        splits = _split_level(frontier, can_split, level, params)
+        if splits is None:
             break
-        split, cuts, depth = decisions.nodes, decisions.cuts, depth + 1
-        children = forest.add(nodes[split], decisions, decisions.gains * scorer.totals(stats[split]).weights)
-        growing = _can_split(decisions.child_stats, depth, params)
+        parents, cuts, depth = splits.nodes, splits.cuts, depth + 1
+        children = forest.add(nodes[parents], splits, splits.gains * scorer.totals(stats[parents]).weights)
+        growing = _can_split(splits.child_stats, depth, params)
         if params.max_leaves:
-            growing &= forest.chosen(params.max_leaves)[nodes[split]].repeat(cuts.n_branches)
+            growing &= forest.chosen(params.max_leaves)[nodes[parents]].repeat(cuts.n_branches)
         if not growing.any():
             break
         if params.directions is not None:
-            levels = scorer.level(scorer.totals(decisions.child_stats))
-            bounds = monotone.child_bounds(cuts, levels, params.directions, bounds[split])[growing]
-        frontier = frontier.split(split, cuts, growing)
-        nodes, stats, can_split = children[growing], decisions.child_stats[growing], growing[growing]
+            levels = scorer.level(scorer.totals(splits.child_stats))
+            bounds = monotone.child_bounds(cuts, levels, params.directions, bounds[parents])[growing]
+        frontier = frontier.split(parents, cuts, growing)
+        nodes, stats, can_split = children[growing], splits.child_stats[growing], growing[growing]
     return forest.drafts(params.max_leaves)
 
 
-def _decide_level(
+def _split_level(
     frontier: Frontier, can_split: Mask, level: Level, params: GrowthParams
-) -> Decisions | None:
-    nodes, columns = winning_columns(frontier, level, params)
+) -> NodeSplits | None:
+    nodes, columns = best_columns(frontier, level, params)
     nodes, columns = nodes[can_split[nodes]], columns[can_split[nodes]]
     if not len(nodes):
         return None
-    decisions = decide(frontier, nodes, columns, level, params)
+    splits = split_nodes(frontier, nodes, columns, level, params)
     needs_gain = params.needs_gain and (level.depth or params.root_column is None)
-    kept = decisions.gains > 0 if needs_gain else decisions.gains >= 0
-    decisions = decisions if kept.all() else decisions.take(np.flatnonzero(kept))
-    return decisions if len(decisions.nodes) else None
+    kept = splits.gains > 0 if needs_gain else splits.gains >= 0
+    splits = splits if kept.all() else splits.take(np.flatnonzero(kept))
+    return splits if len(splits.nodes) else None
 
 
 def _can_split(stats: Floats, depth: int, params: GrowthParams) -> Mask:
-    totals, within_limits = params.scorer.totals(stats), depth != params.max_depth and params.max_leaves != 1
-    heavy = totals.support >= 2 * params.scorer.setup.min_leaf * (1 - 1e-9)
+    totals = params.scorer.totals(stats)
+    within_limits = depth != params.max_depth and params.max_leaves != 1
+    heavy = totals.support >= 2 * params.scorer.least_support
     if params.least_loss:
         heavy &= params.scorer.loss(totals, totals) > params.least_loss
-    return heavy & ~params.scorer.settled(totals) & within_limits
+    return heavy & ~params.scorer.is_pure(totals) & within_limits

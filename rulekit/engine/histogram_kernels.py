@@ -1,13 +1,9 @@
-"""The loops over counted cells and candidate splits. No formula of any criterion lives here."""
-
-from typing import Any
+"""The loops over histograms and candidate splits. No formula of any criterion lives here."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulekit.base.jit import kernel
-
-Array = NDArray[Any]
+from rulekit.engine.totals import Array
 
 
 @kernel
@@ -21,23 +17,23 @@ def list_cuts(
     places: Array,
     out: Array,
 ) -> None:
-    """List every way to cut each segment's cells, in their order, into two branches of enough weight.
+    """List every way to cut each segment's bins, in their order, into two branches of enough weight.
 
-    A candidate's place is twice its last left cell, plus the branch of the missing cell. The cut after the
-    last cell sets the missing rows apart.
+    A candidate's place is twice its last left bin, plus the branch of the missing bin. The cut after the
+    last bin sets the missing rows apart.
     """
     n_stats, n_cuts = totals.shape[1], 0
     running = np.empty(len(totals))
     for segment in range(len(starts) - 1):
         offsets[segment] = n_cuts
-        gaps = has_missing[segment]
-        first, end = starts[segment] + gaps, starts[segment + 1]
+        with_missing = has_missing[segment]
+        first, end = starts[segment] + with_missing, starts[segment + 1]
         values, size = totals[first:end], end - first
         missing_weight = 0.0
-        for slot in range(n_slots if gaps else 0):
+        for slot in range(n_slots if with_missing else 0):
             missing_weight += totals[first - 1, slot]
-        for side in range(0 if gaps else 1, 2):
-            # Cuts after cells `low` up to `high` leave enough on both sides.
+        for side in range(0 if with_missing else 1, 2):
+            # Cuts after bins `low` up to `high` leave enough on both sides.
             low, weight = -1, missing_weight * (1 - side)
             while low < size and (low < 0 or weight < min_leaf):
                 low += 1
@@ -52,10 +48,10 @@ def list_cuts(
             count = max(high - low, 0)
             for stat in range(n_stats if count else 0):
                 whole = 0.0
-                for cell in range(np.uint64(size)):
-                    whole += values[cell, stat]
-                    running[cell] = whole
-                missing = totals[first - 1, stat] if gaps else 0.0
+                for place in range(np.uint64(size)):
+                    whole += values[place, stat]
+                    running[place] = whole
+                missing = totals[first - 1, stat] if with_missing else 0.0
                 to_left, to_right, sums = missing * (1 - side), missing * side, running[low:high]
                 left, right = out[0, stat, n_cuts:], out[1, stat, n_cuts:]
                 for cut in range(len(sums)):

@@ -20,6 +20,9 @@ from rulekit.model.rule import Outcome
 from rulekit.model.splits import CategorySplit, MissingSplit, Split, ThresholdSplit
 from rulekit.model.tree import Node, Tree
 
+# Relative errors. A spread is the root of a difference of sums, so it keeps only half the digits.
+_LAST_DIGIT, _SUM_ROUNDING, _SPREAD_ROUNDING = 4e-16, 1e-12, 1e-7
+
 
 @attrs.frozen(eq=False)
 class ModelBuilder:
@@ -120,13 +123,10 @@ class ModelBuilder:
             return list(map(Outcome, labels, support, map(tuple, _tidy(stats[:, : setup.n_slots]).tolist())))
         if scorer.criterion.output:
             return list(map(Outcome, _tidy(predictions).tolist(), support))
-        variances = divide(totals.squared_errors, totals.weights) * ~scorer.settled(totals)
-        noise = 1e-12 * abs(predictions - setup.center) + 4e-16 * abs(predictions)
-        means, spreads = (
-            _tidy(predictions, noise).tolist(),
-            _tidy(np.sqrt(variances), 1e-7 * np.sqrt(variances)),
-        )
-        return list(map(Outcome, means, support, [()] * len(means), spreads.tolist()))
+        deviations = np.sqrt(divide(totals.squared_errors, totals.weights) * ~scorer.is_pure(totals))
+        noise = _SUM_ROUNDING * abs(predictions - setup.center) + _LAST_DIGIT * abs(predictions)
+        means, spreads = _tidy(predictions, noise), _tidy(deviations, _SPREAD_ROUNDING * deviations)
+        return list(map(Outcome, means.tolist(), support, [()] * len(means), spreads.tolist()))
 
     def _split(self, cut: Cut, number: float) -> Split:
         mapper = self.mappers[cut.column]
@@ -160,6 +160,6 @@ def _tidy(numbers: Floats, noise: Floats | None = None) -> Floats:
     """Drop the digits that only rounding in a sum put there: 0.3, not 0.30000000000000004."""
     ragged, tidy = numbers != np.round(numbers), numbers.copy()
     if ragged.any():
-        slack = (1e-12 * abs(numbers) if noise is None else noise)[ragged]
+        slack = (_SUM_ROUNDING * abs(numbers) if noise is None else noise)[ragged]
         tidy[ragged] = shortest(numbers[ragged] - slack, np.nextafter(numbers[ragged] + slack, np.inf))
     return tidy + 0.0

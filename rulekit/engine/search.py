@@ -1,4 +1,4 @@
-"""Score the candidates of counted cells, and keep the best of each segment."""
+"""Score the candidates of histograms, and keep the best of each segment."""
 
 import functools
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 
 from rulekit.engine import candidates, monotone
 from rulekit.engine.bound_criterion import TIE
-from rulekit.engine.candidates import Batch
+from rulekit.engine.candidates import Candidates
 from rulekit.engine.counting import Histograms
 from rulekit.engine.histogram_kernels import pick_best
 from rulekit.engine.params import GrowthParams
@@ -30,14 +30,14 @@ class Winners:
 
     segments: Ints
     splits: Splits
-    merits: Floats  # the scores that they were chosen by
-    batch: Batch
-    which: Ints
+    scores: Floats  # that they were chosen by
+    batch: Candidates
+    which: Ints  # the positions of the segments in the batch
     candidates: Ints
 
     def branches(self) -> tuple[Ints, Ints]:
-        """The cells of these segments, and the branch of each."""
-        return self.batch.divide(self.which, self.candidates)
+        """The bins of these segments, and the branch of each."""
+        return self.batch.branches_of(self.which, self.candidates)
 
 
 def search(histograms: Histograms, level: Level, params: GrowthParams) -> Iterator[Winners]:
@@ -64,12 +64,12 @@ def search(histograms: Histograms, level: Level, params: GrowthParams) -> Iterat
             scores = np.where(broken, -np.inf, scores)
         best, allowed = np.empty((2, len(nodes)), np.int64)
         if not pick_best(scores, batch.offsets, floors, TIE, best, allowed):
-            scorer.vetted(scores, "cut" if scorer.criterion.cut else "score")
+            scorer.checked(scores, "cut" if scorer.criterion.cut else "score")
         which = np.flatnonzero((best >= 0) & (scores[best] > to_beat[batch.segments]))
         if len(which):
             segments, best = batch.segments[which], best[which]
-            merits = scores[best]
-            to_beat[segments] = merits + TIE * abs(merits) + floors[which]
+            scores = scores[best]
+            to_beat[segments] = scores + TIE * abs(scores) + floors[which]
             won = np.ascontiguousarray(batch.stats[:, :, best])
             chosen = Splits(won, scorer.setup, columns[which], level.depth, ordered, allowed[which])
-            yield Winners(segments, chosen, merits, batch, which, best)
+            yield Winners(segments, chosen, scores, batch, which, best)

@@ -1,7 +1,5 @@
 """Work out the exact split of each node on the column that won it."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 
@@ -13,31 +11,33 @@ from rulekit.engine.totals import Floats, Ints
 
 
 @attrs.frozen(eq=False)
-class Decisions:
+class NodeSplits:
     nodes: Ints
     cuts: Cuts
     child_stats: Floats  # the children of each node in turn
-    gains: Floats  # see Judge.gain; 1 where the plan has no use for it
+    gains: Floats  # see BoundCriterion.gain; 1 where growth has no use for it
 
-    def take(self, which: Ints) -> "Decisions":
+    def take(self, which: Ints) -> "NodeSplits":
         sizes = self.cuts.n_branches
         children = ranges(starts_of(sizes)[which], sizes[which])
-        return Decisions(
+        return NodeSplits(
             self.nodes[which], self.cuts.take(which), self.child_stats[children], self.gains[which]
         )
 
 
-def decide(frontier: Frontier, nodes: Ints, columns: Ints, level: Level, params: GrowthParams) -> Decisions:
-    """A node whose column turns out to have no split, as rounding in a survey may hide, gets a NaN gain."""
+def split_nodes(
+    frontier: Frontier, nodes: Ints, columns: Ints, level: Level, params: GrowthParams
+) -> NodeSplits:
+    """Rounding in histogram subtraction can hide that a column has no split. Its node gets a NaN gain."""
     ordered, parts = params.mappers.ordered[columns], []
     if ordered.any():
         parts.append(_thresholds(frontier, frontier.count(nodes[ordered], columns[ordered]), level, params))
     if not ordered.all():
         histograms = frontier.count(nodes[~ordered], columns[~ordered])
-        parts.append(_decisions(histograms, *_branches(histograms, level, params), params))
+        parts.append(_node_splits(histograms, *_branches(histograms, level, params), params))
     if len(parts) == 1:
         return parts[0]
-    joined = Decisions(
+    joined = NodeSplits(
         np.concatenate([part.nodes for part in parts]),
         Cuts.join([part.cuts for part in parts]),
         np.concatenate([part.child_stats for part in parts]),
@@ -47,7 +47,7 @@ def decide(frontier: Frontier, nodes: Ints, columns: Ints, level: Level, params:
 
 
 def _branches(histograms: Histograms, level: Level, params: GrowthParams) -> tuple[Ints, Floats]:
-    """The branch of each cell in its segment's best split, and the gain of each split."""
+    """The branch of each bin in its segment's best split, and the gain of each split."""
     branches, gains = np.zeros(len(histograms.codes), np.int64), np.full(len(histograms.nodes), np.nan)
     for won in search(histograms, level, params):
         own, taken = won.branches()
@@ -57,48 +57,49 @@ def _branches(histograms: Histograms, level: Level, params: GrowthParams) -> tup
 
 
 def _last_left(histograms: Histograms, branches: Ints) -> Ints:
-    is_left = (branches == 0) & (histograms.codes > 0)
-    last: Ints = (
-        histograms.starts[:-1]
-        + histograms.has_missing
-        + np.add.reduceat(is_left.astype(np.int64), histograms.starts[:-1])
-        - 1
-    )
+    """The position of each segment's last bin in branch 0."""
+    n_left = histograms.sums((branches == 0) & (histograms.codes > 0))
+    last: Ints = histograms.starts[:-1] + histograms.has_missing + n_left - 1
     return last
 
 
-def _thresholds(frontier: Frontier, histograms: Histograms, level: Level, params: GrowthParams) -> Decisions:
-    """On a binned column, the two bins beside the cut are opened into their raw values and searched again."""
+def _thresholds(frontier: Frontier, histograms: Histograms, level: Level, params: GrowthParams) -> NodeSplits:
+    """On a binned column, the two bins beside the cut are refined to their raw values and searched again."""
     branches, gains = _branches(histograms, level, params)
     least, greatest = params.mappers.spans(histograms.columns.repeat(histograms.sizes), histograms.codes)
     left = _last_left(histograms, branches)
     coarse = np.flatnonzero(~params.mappers.whole[histograms.columns] & (left + 1 < histograms.starts[1:]))
     if len(coarse):
-        window = left[coarse]
-        first, last = histograms.codes[window].astype(np.int64), histograms.codes[window + 1].astype(np.int64)
-        if fine := frontier.refine(histograms.nodes[coarse], histograms.columns[coarse], first, last):
-            copies = np.ones(len(branches), np.int64)
-            copies[window], copies[window + 1] = fine.sizes, 0
-            moved, sources = starts_of(copies), np.arange(len(copies)).repeat(copies)
-            opened = ranges(moved[window], fine.sizes)
-            stats, least, greatest = histograms.stats.take(sources, axis=0), least[sources], greatest[sources]
-            stats[opened], least[opened], greatest[opened] = fine.stats, fine.codes, fine.codes
-            histograms = Histograms(
-                histograms.nodes,
-                histograms.columns,
-                moved[histograms.starts],
-                histograms.codes[sources],
-                stats,
-            )
-            branches, gains = _branches(histograms, level, params)
-            left = _last_left(histograms, branches)
-    decisions = _decisions(histograms, branches, gains, params)
+        codes, pairs = histograms.codes.astype(np.int64), left[coarse]
+        raw = frontier.refine(
+            histograms.nodes[coarse], histograms.columns[coarse], codes[pairs], codes[pairs + 1]
+        )
+        histograms, least, greatest = _with_raw_values(histograms, least, greatest, pairs, raw)
+        branches, gains = _branches(histograms, level, params)
+        left = _last_left(histograms, branches)
+    splits = _node_splits(histograms, branches, gains, params)
     is_gap = left + 1 < histograms.starts[1:]
     low, high = np.where(is_gap, [greatest[left], least[left + is_gap]], np.inf)
-    return attrs.evolve(decisions, cuts=attrs.evolve(decisions.cuts, low=low, high=high))
+    return attrs.evolve(splits, cuts=attrs.evolve(splits.cuts, low=low, high=high))
 
 
-def _decisions(histograms: Histograms, branches: Ints, gains: Floats, params: GrowthParams) -> Decisions:
+def _with_raw_values(
+    histograms: Histograms, least: Floats, greatest: Floats, pairs: Ints, raw: Histograms
+) -> tuple[Histograms, Floats, Floats]:
+    """Replace each bin in `pairs`, and the next, by a segment of `raw`. Bins span `least` to `greatest`."""
+    copies = np.ones(len(least), np.int64)
+    copies[pairs], copies[pairs + 1] = raw.sizes, 0
+    moved, sources = starts_of(copies), np.arange(len(copies)).repeat(copies)
+    stats, least, greatest = histograms.stats.take(sources, axis=0), least[sources], greatest[sources]
+    places = ranges(moved[pairs], raw.sizes)
+    stats[places], least[places], greatest[places] = raw.stats, raw.codes, raw.codes
+    refined = attrs.evolve(
+        histograms, starts=moved[histograms.starts], codes=histograms.codes[sources], stats=stats
+    )
+    return refined, least, greatest
+
+
+def _node_splits(histograms: Histograms, branches: Ints, gains: Floats, params: GrowthParams) -> NodeSplits:
     firsts, owners, is_value = histograms.starts[:-1], histograms.segments, histograms.codes > 0
     n_branches = np.maximum.reduceat(branches, firsts) + 1
     low = np.full(len(firsts), np.nan)
@@ -111,17 +112,21 @@ def _decisions(histograms: Histograms, branches: Ints, gains: Floats, params: Gr
         listed &= ~missing_apart[owners]
     first_child = starts_of(n_branches)
     children = first_child[owners] + branches
-    stats: Any = np.column_stack(
-        [np.bincount(children, stat, first_child[-1]) for stat in histograms.stats.T]
+    stats = np.stack(
+        [np.bincount(children, stat, first_child[-1]) for stat in histograms.stats.T], 1, dtype=float
     )
     by_weight = np.lexsort((-params.scorer.totals(stats).support, np.arange(len(firsts)).repeat(n_branches)))
     heaviest = by_weight[first_child[:-1]] - first_child[:-1]
     missing = np.where(histograms.has_missing, branches[firsts], heaviest)
-    n_listed, codes = (
-        np.bincount(owners[listed], minlength=len(firsts)),
-        histograms.codes[listed].astype(np.int64),
-    )
     cuts = Cuts(
-        n_branches, histograms.columns, low, low, missing, heaviest, n_listed, codes, branches[listed]
+        n_branches=n_branches,
+        column=histograms.columns,
+        low=low,
+        high=low,
+        missing=missing,
+        unseen=heaviest,
+        n_listed=np.bincount(owners[listed], minlength=len(firsts)),
+        codes=histograms.codes[listed].astype(np.int64),
+        branches=branches[listed],
     )
-    return Decisions(histograms.nodes, cuts, stats, gains)
+    return NodeSplits(histograms.nodes, cuts, stats, gains)

@@ -38,7 +38,7 @@ def at_any_width(mappers: BinMappers, columns: Ints, numbers: Floats, low: Float
     used = [mappers[column] for column in distinct.tolist()]
     scales = np.array([mapper.column.scale or 0 for mapper in used])[which]
     is_float = np.array([mapper.column.kind == "float" for mapper in used])[which]
-    ticks = _POWERS_OF_TEN[scales.clip(0, _MOST_PLACES)]  # a decimal's axis counts its last place
+    ticks = _POWERS_OF_TEN[scales.clip(0, _MOST_PLACES)]  # a decimal's ticks count its last place
     before, (low, high) = numbers / ticks, _gap_at_any_width(low / ticks, high / ticks)
     moved, has_room = before.copy(), (low < high) & (scales <= _MOST_PLACES)
     crossed = has_room & ((before < low) | (before >= high))
@@ -51,9 +51,9 @@ def at_any_width(mappers: BinMappers, columns: Ints, numbers: Floats, low: Float
         own = np.flatnonzero(exposed & (which == index))
         moved[own] = _between_steps(used[index], moved[own], high[own])
 
-    on_axis = np.where(is_float, moved, np.round(np.where(is_float, 0, moved) * ticks, 1))
-    fits = is_float | ((low <= on_axis / ticks) & (on_axis / ticks < high))
-    return np.where((moved != before) & fits, on_axis, numbers)
+    in_ticks = np.where(is_float, moved, np.round(np.where(is_float, 0, moved) * ticks, 1))
+    fits = is_float | ((low <= in_ticks / ticks) & (in_ticks / ticks < high))
+    return np.where((moved != before) & fits, in_ticks, numbers)
 
 
 def _single(numbers: Floats) -> Floats:

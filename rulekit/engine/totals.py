@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulekit.model.columns import Value
 
+Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -108,16 +108,16 @@ def _position(tree: Tree, wanted: ExplainOptions) -> int:
     return list(tree.leaf_ids)[wanted.rule - 1]
 
 
-def _descend(job: TreeFit, draft: DraftNode, tree: Tree, goal: int) -> tuple[Frontier, Level]:
-    """Send the rows down the tree, keeping those on the way to the goal."""
+def _descend(job: TreeFit, draft: DraftNode, tree: Tree, wanted: int) -> tuple[Frontier, Level]:
+    """Send the rows down the tree, keeping those on the way to the wanted."""
     from rulekit.engine.search import Level  # which imports Numba
 
     params, scorer = job.growth.params, job.growth.params.scorer
     frontier, _ = job.growth.backend.start([Sample()])
     position, depth, bounds = 0, 0, monotone.unbounded(1)
-    while position != goal:
+    while position != wanted:
         children = np.array(tree.nodes[position].children)
-        branch = int(children.searchsorted(goal, "right")) - 1
+        branch = int(children.searchsorted(wanted, "right")) - 1
         cuts, taken = with_thresholds(Cuts.of(draft), params.mappers), children == children[branch]
         if params.directions is not None:
             levels = scorer.level(scorer.totals(np.array([child.stats for child in draft.children])))
@@ -129,21 +129,21 @@ def _descend(job: TreeFit, draft: DraftNode, tree: Tree, goal: int) -> tuple[Fro
 
 def _column_scores(job: TreeFit, frontier: Frontier, level: Level) -> pl.DataFrame:
     from rulekit.engine.column_scores import score_columns  # which import Numba
-    from rulekit.engine.splitter import decide
+    from rulekit.engine.splitter import split_nodes
 
     params = job.growth.params
     scores, terms = score_columns(frontier, level, params, with_terms=True)
-    splits: list[str | None] = [None] * len(params.mappers)
+    described: list[str | None] = [None] * len(params.mappers)
     for column in np.flatnonzero(scores[0] > -np.inf).tolist():
-        cuts = decide(frontier, np.zeros(1, np.int64), np.array([column]), level, params).cuts
-        splits[column] = _in_words(job, column, job.builder.splits(list(cuts))[0])
+        cuts = split_nodes(frontier, np.zeros(1, np.int64), np.array([column]), level, params).cuts
+        described[column] = _in_words(job, column, job.builder.splits(list(cuts))[0])
     screened = params.scorer.screen(scores, terms)[0]
     own = {
         "column": list(params.scorer.setup.features),
         "score": np.where(screened > -np.inf, screened, np.nan),
     }
     named = {f"{name}_term" if name in (*own, "split") else name: term[0] for name, term in terms.items()}
-    frame = pl.DataFrame({**own, **named, "split": pl.Series(splits, dtype=pl.String)}, nan_to_null=True)
+    frame = pl.DataFrame({**own, **named, "split": pl.Series(described, dtype=pl.String)}, nan_to_null=True)
     return frame.sort("score", descending=True, nulls_last=True, maintain_order=True)
 
 

@@ -161,10 +161,10 @@ def test_a_fit_needs_nowhere_to_keep_compiled_code():
 
         tempfile.TemporaryFile = read_only
         import rulekit
-        from rulekit.engine.row_kernels import count_cells
+        from rulekit.backends.memory.kernels import build_histograms
 
         print(rulekit.fit({str(EXAMPLES / "weather24.csv")!r}, "play", algorithm="id3").depth > 1)
-        print(count_cells.stats.cache_path)
+        print(build_histograms.stats.cache_path)
     """
     assert output_of(code).split() == ["True", "None"]
 

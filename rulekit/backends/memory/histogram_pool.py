@@ -1,62 +1,67 @@
-"""Keep the totals of large nodes, so that a split's larger child is its parent less its sibling."""
+"""Keep the histograms of large nodes, for histogram subtraction: only a split's smaller child is counted."""
 
 from typing import Self
 
 import attrs
 import numpy as np
 
+from rulekit.backends.memory.kernels import NONE, PoolUpdates
 from rulekit.engine.draft import starts_of
 from rulekit.engine.totals import Floats, Ints, Mask
 
 _ROWS_A_TOTAL = 2  # a node with fewer is counted afresh sooner than its table is cleared and subtracted
-_LEAST_BYTES = 4_000_000
+_LEAST_BYTES = 4_000_000  # too little to be worth saving, however small the table
 
 
 @attrs.frozen(eq=False)
 class HistogramPool:
-    """Tables of totals for every code of every column. A node that has one is said to have a home."""
+    """Each entry holds one node's totals for every code of every column."""
 
-    tables: Floats  # (home, code, statistic)
+    tables: Floats  # (entry, code, statistic)
     offsets: Ints  # where each column's codes start
-    least_rows: int  # of a node worth a home
+    least_rows: int  # of a node worth an entry
 
     @classmethod
     def suiting(cls, widths: Ints, n_stats: int, n_rows: int, largest_node: int) -> Self:
         """It takes at most a quarter of the room that the codes do."""
         offsets = starts_of(widths)
-        size = max(int(offsets[-1]) * n_stats, 1)
-        least_rows = _ROWS_A_TOTAL * size // max(len(widths), 1)
-        homes = (
-            max(n_rows * len(widths) // 2, _LEAST_BYTES) // (8 * size) if largest_node >= least_rows else 0
-        )
-        return cls(np.empty((homes, offsets[-1], n_stats)), offsets, least_rows)
+        n_totals = max(int(offsets[-1]) * n_stats, 1)
+        least_rows = _ROWS_A_TOTAL * n_totals // max(len(widths), 1)
+        n_bytes = max(n_rows * len(widths) // 2, _LEAST_BYTES) if largest_node >= least_rows else 0
+        return cls(np.empty((n_bytes // (8 * n_totals), offsets[-1], n_stats)), offsets, least_rows)
 
-    def house_roots(self, starts: Ints) -> tuple[Ints, Ints]:
-        """The home of each root or -1, and the work to fill them, as `row_kernels.fill_homes` takes it."""
-        homes = self._allot(np.diff(starts), np.arange(len(self.tables)))
-        return homes, np.column_stack([starts[:-1], starts[1:], homes, 0 * homes - 1])[homes >= 0]
+    def add_roots(self, starts: Ints) -> tuple[Ints, PoolUpdates]:
+        """The entry of each root, and the updates that fill them."""
+        entries = self._allot(np.diff(starts), np.arange(len(self.tables)))
+        return entries, _updates(starts[:-1], starts[1:], entries, np.full_like(entries, NONE))
 
-    def house_children(
-        self, parent_homes: Ints, first_child: Ints, begins: Ints, sizes: Ints, growing: Mask
-    ) -> tuple[Ints, Ints]:
-        """The same for the children of split nodes, whose rows start at `begins`."""
-        pairs = np.flatnonzero((parent_homes >= 0) & (np.diff(first_child) == 2))
+    def add_children(
+        self, parent_entries: Ints, first_child: Ints, begins: Ints, sizes: Ints, growing: Mask
+    ) -> tuple[Ints, PoolUpdates]:
+        """The same for children, whose rows start at `begins`. The larger of two takes its parent's entry."""
+        pairs = np.flatnonzero((parent_entries != NONE) & (np.diff(first_child) == 2))
         left = first_child[pairs]
-        large = left + (sizes[left + 1] > sizes[left])
+        right_is_larger = sizes[left + 1] > sizes[left]
+        large, small = left + right_is_larger, left + ~right_is_larger
         kept = growing[large] & (sizes[large] >= self.least_rows // 2)
-        large, small, inherited = large[kept], (2 * left + 1 - large)[kept], parent_homes[pairs[kept]]
-        free, wanting = np.ones(len(self.tables), bool), sizes * growing
-        free[inherited], wanting[large] = False, 0
-        homes = self._allot(wanting, np.flatnonzero(free))
-        parents = np.full(len(sizes), -1)
-        parents[small] = inherited
-        work = np.column_stack([begins, begins + sizes, homes, parents])[(homes >= 0) | (parents >= 0)]
-        homes[large] = inherited
-        return homes, work
+        large, small, reused = large[kept], small[kept], parent_entries[pairs[kept]]
+        free, counted_sizes = np.ones(len(self.tables), bool), sizes * growing
+        free[reused], counted_sizes[large] = False, 0
+        entries, parents = self._allot(counted_sizes, np.flatnonzero(free)), np.full(len(sizes), NONE)
+        parents[small] = reused
+        updates = _updates(begins, begins + sizes, entries, parents)
+        entries[large] = reused
+        return entries, updates
 
     def _allot(self, sizes: Ints, free: Ints) -> Ints:
+        """The largest nodes get the free entries."""
         worthy = np.flatnonzero(sizes >= max(self.least_rows, 1))
         worthy = worthy[(-sizes[worthy]).argsort(kind="stable")[: len(free)]]
-        homes = np.full(len(sizes), -1)
-        homes[worthy] = free[: len(worthy)]
-        return homes
+        entries = np.full(len(sizes), NONE)
+        entries[worthy] = free[: len(worthy)]
+        return entries
+
+
+def _updates(begins: Ints, ends: Ints, entries: Ints, parents: Ints) -> PoolUpdates:
+    needed = (entries != NONE) | (parents != NONE)
+    return PoolUpdates(begins[needed], ends[needed], entries[needed], parents[needed])

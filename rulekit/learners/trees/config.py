@@ -51,7 +51,7 @@ class TreeConfig:
 
     @property
     def option_classes(self) -> list[type]:
-        """The options of every plugin that this recipe may use."""
+        """The options of every plugin that this configuration may use."""
         return [plugin.options for plugin in (*self.criteria.values(), self.pruner) if plugin]
 
     @property
@@ -111,9 +111,9 @@ class TreeConfig:
             workers=workers,
             shape=shape,
             small_branches=algorithm.small_branches,
-            # Leaves of the criterion's own are never known to be settled, so only this stops useless splits.
+            # Leaves of the criterion's own are never known to be pure, so only this stops useless splits.
             needs_gain=algorithm.needs_gain or scorer.criterion.predict is not None,
-            # Chance is judged by the target, which says little of a criterion's own statistics.
+            # Chance is measured on the target, which says little of a criterion's own statistics.
             discounts_sets=self.pruner is not None and shape == "binary" and not scorer.statistics,
             max_depth=algorithm.max_depth if options.max_depth is None else options.max_depth,
             max_leaves=options.max_leaves,

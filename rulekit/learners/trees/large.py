@@ -20,17 +20,14 @@ from rulekit.model.columns import anonymous
 
 def check_large(config: TreeConfig, table: LargeTable, options: DataOptions) -> None:
     needed_columns(table, options, config.columns)
-    pruner, chosen = config.pruner, config.options
-    needs_rows = (
-        pruner
-        and pruner.row_option
-        and getattr(pick_options(pruner.options, config.given), pruner.row_option)
-    )
-    if pruner and needs_rows and not (chosen.monotone or chosen.root):
-        raise RulekitError(
-            f"Pruner {pruner.name!r} needs the table in memory for {pruner.row_option}. "
-            f"Set {pruner.row_option} to false, or load the table by setting stream to false."
-        )
+    pruner, constrained = config.pruner, config.options.monotone or config.options.root
+    if pruner and pruner.row_option and not constrained:
+        name = pruner.row_option
+        if getattr(pick_options(pruner.options, config.given), name):
+            raise RulekitError(
+                f"Pruner {pruner.name!r} needs the table in memory for {name}. "
+                f"Set {name} to false, or load the table by setting stream to false."
+            )
     criteria = {id(criterion): criterion for criterion in config.criteria.values()}
     criterion, *others = criteria.values()
     if others or not criterion.statistics:
@@ -49,7 +46,8 @@ def check_large(config: TreeConfig, table: LargeTable, options: DataOptions) -> 
             options=pick_options(criterion.options, config.given),
         )
         scorer = BoundCriterion.of(criterion, setup)
-    for name in scorer.statistics if scorer else ():
-        assert scorer
+    if scorer is None:
+        return
+    for name in scorer.statistics:
         statistic_columns(name, scorer, table.schema)
         table.check_statistic(name, scorer, head)

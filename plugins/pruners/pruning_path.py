@@ -7,7 +7,7 @@ import numpy as np
 from rulekit import Draft, Floats, Growth
 
 
-def priced(draft: Draft, growth: Growth, least: float) -> tuple[Draft, Floats]:
+def pruning_path(draft: Draft, growth: Growth, least: float) -> tuple[Draft, Floats]:
     """The tree pruned at the price `least`, and for each node the price from which it is a leaf or gone.
 
     Prices are in loss a row, so that trees grown on different numbers of rows compare.

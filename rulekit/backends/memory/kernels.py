@@ -4,65 +4,37 @@ Node i owns positions `starts[i]` to `starts[i + 1]` of `rows`, and of the array
 Indices are unsigned where it counts, which spares Numba its test for negative ones.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from rulekit.base.jit import kernel
-
-Array = NDArray[Any]
+from rulekit.engine.totals import Array, Ints
 
 UNDECIDED = 0xFFFF  # in place of a branch: the row's bin does not settle it
+NONE = -1  # in place of a branch or an entry of the pool
 
 
-@kernel
-def find_bins(
-    values: Array, edges: Array, low: float, scale: float, before: Array, reach: int, codes: Array
-) -> None:
-    """Code 0 for NaN, else 1 + the number of edges below.
+class NodeTests(NamedTuple):
+    """Without an `unseen` branch, codes below `first` take branch 0, those above `last` branch 1, and the
+    rest are undecided. With one, `first` and `last` bound the test's part of the listed codes."""
 
-    A value's cell in an even grid tells how many edges lie `before` it, which leaves fewer than `reach`, a
-    power of two, to search. `edges` is padded with that many infinities.
-    """
-    found, last = np.empty(256, np.uint64), len(before) - 1.0
-    for start in range(0, len(values), 256):
-        block = values[start : start + 256]
-        for i in range(len(block)):
-            cell = (block[i] - low) * scale
-            cell = cell if cell > 0 else 0.0
-            found[i] = before[np.uint32(np.int32(cell if cell < last else last))]
-        step = reach // 2
-        while step:  # a block of searches in lockstep, so that none waits on its own last probe
-            probes, stride = edges[step - 1 :], np.uint64(step)
-            for i in range(len(block)):
-                found[i] += stride * np.uint64(probes[found[i]] < block[i])
-            step //= 2
-        out = codes[start : start + 256]
-        for i in range(len(block)):
-            out[i] = (found[i] + np.uint64(1)) * np.uint64(block[i] == block[i])
+    node: Ints
+    column: Ints
+    first: Ints
+    last: Ints
+    missing: Ints
+    unseen: Ints
 
 
-@kernel
-def number_hashes(hashes: Array, codes: Array, first_rows: Array, keys: Array, numbers: Array) -> int:
-    """Number the distinct hashes in order of appearance. Returns how many, or -1 if `first_rows` fills up.
+class PoolUpdates(NamedTuple):
+    """The histograms of the rows from `begin` to `end` are stored in `entry` and subtracted from `parent`."""
 
-    `keys` and the zeroed `numbers` are the hash table: their length is a power of two, with room to spare.
-    """
-    mask, one, count = np.uint64(len(keys) - 1), np.uint64(1), 0
-    for row in range(len(hashes)):
-        key = hashes[row]
-        place = key & mask
-        while keys[place] != key and numbers[place]:
-            place = (place + one) & mask
-        if not numbers[place]:
-            if count == len(first_rows):
-                return -1
-            keys[place], first_rows[count] = key, row
-            numbers[place] = count = count + 1
-        codes[row] = numbers[place] - 1
-    return count
+    begin: Ints
+    end: Ints
+    entry: Ints
+    parent: Ints
 
 
 @kernel
@@ -91,37 +63,34 @@ def add_rows(column: Array, members: Array, classes: Array, amounts: Array, bare
 
 
 @kernel
-def fill_homes(
+def update_pool(
     column: Array,
     rows: Array,
     slots: Array,
     amounts: Array,
     bare: bool,
-    work: Array,
+    updates: PoolUpdates,
     tables: Array,
     first: int,
     scratch: Array,
 ) -> None:
-    """Bring one column of the shelf up to date. Its codes start at `first`, and `scratch` has their number.
-
-    Each piece of work is (begin, end, home, parent): the totals of these rows are put in `home` and taken
-    out of `parent`, either of which may be -1.
-    """
+    """Update one column of the pool. Its codes start at `first`, and `scratch` has a row for each."""
     fresh = scratch.reshape(-1)
-    for piece in range(len(work)):
-        begin, end, home, parent = work[piece, 0], work[piece, 1], work[piece, 2], work[piece, 3]
+    for node in range(len(updates.begin)):
+        begin, end = updates.begin[node], updates.end[node]
+        entry, parent = updates.entry[node], updates.parent[node]
         add_rows(column, rows[begin:end], slots[begin:end], amounts[begin:end], bare, scratch)
-        own, above = tables[home, first:].reshape(-1), tables[parent, first:].reshape(-1)
+        own, above = tables[entry, first:].reshape(-1), tables[parent, first:].reshape(-1)
         for i in range(len(fresh)):
-            if home >= 0:
+            if entry != NONE:
                 own[i] = fresh[i]
-            if parent >= 0:
+            if parent != NONE:
                 above[i] -= fresh[i]
             fresh[i] = 0.0
 
 
 @kernel
-def count_cells(
+def build_histograms(
     codes: Array,
     offsets: Array,
     rows: Array,
@@ -129,48 +98,48 @@ def count_cells(
     slots: Array,
     amounts: Array,
     bare: bool,
-    homes: Array,
+    entries: Array,
     tables: Array,
     nodes: Array,
     columns: Array,
-    cell_starts: Array,
-    cell_codes: Array,
-    cell_totals: Array,
+    bin_starts: Array,
+    bin_codes: Array,
+    bin_totals: Array,
     table: Array,
 ) -> None:
     """Total the rows of each (node, column) by code, and list the occupied codes in order.
 
-    A node with a home has its totals in `tables` already. `table` is zeroed scratch space.
+    A node with an entry in the pool has its totals in `tables` already. `table` is zeroed scratch space.
     """
-    n_stats = cell_totals.shape[1]
+    n_stats = bin_totals.shape[1]
     first_extra = 1 if bare else n_stats - max(amounts.shape[1] - 1, 0)
     one, six, low_bits = np.uint64(1), np.uint64(6), np.uint64(63)
     # A two-level bitmap of the occupied codes, so that a small node never walks a wide table.
     words, pages = np.zeros(1024, np.uint64), np.zeros(16, np.uint64)
-    n_cells = 0
+    n_bins = 0
     for segment in range(len(nodes)):
-        begin, end, home = starts[nodes[segment]], starts[nodes[segment] + 1], homes[nodes[segment]]
+        begin, end, entry = starts[nodes[segment]], starts[nodes[segment] + 1], entries[nodes[segment]]
         column, first = codes[columns[segment]], offsets[columns[segment]]
         members, width = rows[begin:end], offsets[columns[segment] + 1] - first
-        if home < 0:
+        if entry == NONE:
             add_rows(column, members, slots[begin:end], amounts[begin:end], bare, table)
         else:
             for code in range(width):
                 weight = 0.0
                 for stat in range(first_extra):
-                    weight += tables[home, first + code, stat]
+                    weight += tables[entry, first + code, stat]
                 if weight > 0:  # an emptied code may keep rounding noise in its other statistics
                     for stat in range(n_stats):
-                        table[code, stat] = tables[home, first + code, stat]
-        first_cell = cell_starts[segment] = n_cells
-        if len(members) >= width or home >= 0:
+                        table[code, stat] = tables[entry, first + code, stat]
+        first_bin = bin_starts[segment] = n_bins
+        if len(members) >= width or entry != NONE:
             for code in range(width):
                 weight = 0.0
                 for stat in range(first_extra):
                     weight += table[code, stat]
                 if weight > 0:
-                    cell_codes[n_cells] = code
-                    n_cells += 1
+                    bin_codes[n_bins] = code
+                    n_bins += 1
         else:
             for i in range(len(members)):
                 bit = np.uint64(column[members[i]])
@@ -182,15 +151,15 @@ def count_cells(
                     pages[page] &= pages[page] - one
                     bits, words[word] = words[word], 0
                     while bits:
-                        cell_codes[n_cells] = word * 64 + np.int64(trailing_zeros(bits))
-                        n_cells += 1
+                        bin_codes[n_bins] = word * 64 + np.int64(trailing_zeros(bits))
+                        n_bins += 1
                         bits &= bits - one
-        for cell in range(np.uint64(first_cell), np.uint64(n_cells)):
-            code = cell_codes[cell]
+        for place in range(np.uint64(first_bin), np.uint64(n_bins)):
+            code = bin_codes[place]
             for stat in range(n_stats):
-                cell_totals[cell, stat] = table[code, stat]
+                bin_totals[place, stat] = table[code, stat]
                 table[code, stat] = 0.0
-    cell_starts[len(nodes)] = n_cells
+    bin_starts[len(nodes)] = n_bins
 
 
 @kernel
@@ -198,23 +167,18 @@ def assign_branches(
     codes: Array,
     rows: Array,
     starts: Array,
-    tests: Array,
+    tests: NodeTests,
     listed_codes: Array,
     listed_branches: Array,
     branches: Array,
 ) -> None:
-    """Give each row of the tested nodes its branch.
-
-    A test is (node, column, first, last, missing, unseen). With `unseen` negative, codes below `first` take
-    branch 0, those above `last` branch 1, and the rest are undecided. Otherwise `first` and `last` bound
-    the test's part of the listed codes.
-    """
+    """Give each row of the tested nodes its branch."""
     branch_of = np.zeros(65536, np.uint16)  # the branch + 1, or 0 for a code that is not listed
-    for test in range(len(tests)):
-        node, first, last = tests[test, 0], tests[test, 2], tests[test, 3]
-        column, missing, unseen = codes[tests[test, 1]], tests[test, 4], tests[test, 5]
+    for test in range(len(tests.node)):
+        node, first, last = tests.node[test], tests.first[test], tests.last[test]
+        column, missing, unseen = codes[tests.column[test]], tests.missing[test], tests.unseen[test]
         members, out = rows[starts[node] : starts[node + 1]], branches[starts[node] : starts[node + 1]]
-        if unseen < 0:
+        if unseen == NONE:
             for i in range(len(members)):
                 code = np.int64(column[members[i]])
                 out[i] = (

@@ -12,7 +12,7 @@ from rulekit import Cut, DraftNode, Floats, Growth
 Rows = NDArray[Any]
 
 
-class Resender:
+class Rerouter:
     def __init__(self, growth: Growth) -> None:
         assert growth.rows
         self._growth, self._table = growth, growth.rows
@@ -67,7 +67,7 @@ class Resender:
             node.children += [DraftNode(own) for own in stats[len(node.children) :]]
             for child, own in zip(node.children, stats, strict=True):
                 child.stats = own
-            _settle(node.cut, values, branches, int(self._growth.totals(stats).support.argmax()))
+            _refit_cut(node.cut, values, branches, int(self._growth.totals(stats).support.argmax()))
             pending += zip(node.children, parts.values(), strict=True)
         return found
 
@@ -86,10 +86,10 @@ class Resender:
         met = np.bincount(of_rows, minlength=cut.codes.max() + 1)
         met[0] = met[cut.codes] = 0
         new = np.flatnonzero(met)
-        homes = (
-            len(node.children) + np.arange(len(new)) if self._growth.small_branches else 0 * new + cut.unseen
-        )
-        cut = attrs.evolve(cut, codes=np.append(cut.codes, new), branches=np.append(cut.branches, homes))
+        added = np.full_like(new, cut.unseen)
+        if self._growth.small_branches:
+            added = len(node.children) + np.arange(len(new))
+        cut = attrs.evolve(cut, codes=np.append(cut.codes, new), branches=np.append(cut.branches, added))
         branch_of = np.full(len(met), cut.missing, np.uint16)  # narrow, so that it sorts by radix
         branch_of[cut.codes] = cut.branches
         return branch_of[of_rows], cut
@@ -104,7 +104,7 @@ def _parts(rows: Rows, branches: Rows) -> dict[int, Rows]:
     return {branch: part for branch, part in enumerate(parts) if len(part)}
 
 
-def _settle(cut: Cut, values: Floats, branches: Rows, heaviest: int) -> None:
+def _refit_cut(cut: Cut, values: Floats, branches: Rows, heaviest: int) -> None:
     """Fit a cut's gap and default branches to its new rows."""
     present = ~np.isnan(values)
     cut.unseen = heaviest
