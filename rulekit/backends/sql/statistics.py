@@ -1,9 +1,12 @@
-"""A criterion's extra statistics, which are Polars expressions, as SQL."""
+"""A criterion's extra statistics, which are Polars expressions, as SQL.
 
-import io
-import json
+An operation is recognised by applying it to an expression's inputs, and asking Polars whether the result is
+that same expression. This needs nothing of how Polars stores expressions, and cannot mistake one for another.
+"""
+
+import itertools
 import math
-from typing import Any
+from collections.abc import Callable
 
 import polars as pl
 
@@ -13,13 +16,37 @@ from rulekit.base.errors import RulekitError
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.model.columns import Kind, kind_of
 
-Term = dict[str, Any]  # part of an expression, as Polars serialises it
-
-_ARITHMETIC = {"Plus": "+", "Minus": "-", "Multiply": "*"}
-_COMPARISONS = {"Eq": "=", "NotEq": "<>", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
-_LOGIC = {"And": "AND", "Or": "OR", "LogicalAnd": "AND", "LogicalOr": "OR"}
-_FUNCTIONS = {"IsNull": "({} IS NULL)", "IsNotNull": "({} IS NOT NULL)", "Abs": "ABS({})", "Negate": "(- {})"}
-_UNWRITTEN = ({"Dyn": {"Float": None}}, {"Scalar": {"Float64": None}})
+_Operation = Callable[..., pl.Expr]
+_COMPARISONS = {
+    "=": pl.Expr.eq,
+    "<>": pl.Expr.ne,
+    "<": pl.Expr.lt,
+    "<=": pl.Expr.le,
+    ">": pl.Expr.gt,
+    ">=": pl.Expr.ge,
+}
+_ARITHMETIC = {"+": pl.Expr.add, "-": pl.Expr.sub, "*": pl.Expr.mul, "/": pl.Expr.truediv}
+# By their number of inputs.
+_OPERATIONS: dict[int, dict[str, _Operation]] = {
+    1: {
+        "NOT": pl.Expr.not_,
+        "IS NULL": pl.Expr.is_null,
+        "IS NOT NULL": pl.Expr.is_not_null,
+        "is_nan": pl.Expr.is_nan,
+        "is_not_nan": pl.Expr.is_not_nan,
+        "ABS": pl.Expr.abs,
+        "negate": pl.Expr.neg,
+    },
+    2: {
+        **_COMPARISONS,
+        **_ARITHMETIC,
+        "AND": pl.Expr.and_,
+        "OR": pl.Expr.or_,
+        "COALESCE": pl.Expr.fill_null,
+        "IN": pl.Expr.is_in,
+    },
+    3: {"CASE": lambda test, chosen, other: pl.when(test).then(chosen).otherwise(other)},
+}
 _NUMBERS = ("float", "integer", "decimal", "boolean")
 
 
@@ -32,7 +59,7 @@ def statistic_sql(name: str, scorer: BoundCriterion, relation: Relation) -> str:
     empty = pl.DataFrame(schema=relation.schema(relation.columns))
     statistic_values(empty.clear(1), name, scorer)  # which refuses what Polars would
     try:
-        value = _Translator(relation, empty).number(_term(scorer.statistics[name]))
+        value = _Translator(relation, empty).number(scorer.statistics[name].meta.undo_aliases())
         return f"COALESCE(NULLIF({value}, {relation.engine.number(math.nan)}), 0)"
     except (_UntranslatableError, pl.exceptions.PolarsError):
         raise RulekitError(
@@ -46,118 +73,98 @@ class _Translator:
     def __init__(self, relation: Relation, empty: pl.DataFrame) -> None:
         self._relation, self._engine, self._empty = relation, relation.engine, empty
 
-    def number(self, term: Term) -> str:
-        if (kind := self._kind(term)) and kind not in _NUMBERS:
+    def number(self, term: pl.Expr) -> str:
+        kind = self._kind(term)
+        if kind and kind not in _NUMBERS:
             raise _UntranslatableError
-        value = self._value(term)
-        return f"CAST({f'CAST({value} AS INT)' if kind == 'boolean' else value} AS {self._engine.double})"
+        value = f"CAST({self._value(term)} AS INT)" if kind == "boolean" else self._value(term)
+        return f"CAST({value} AS {self._engine.double})"
 
-    def _value(self, term: Term) -> str:
-        match term:
-            case {"Column": name}:
-                return self._relation.aliases[name]
-            case {"Alias": [inner, _]}:
-                return self._value(inner)
-            case {"Literal": _}:
-                return self._literal(pl.select(_expression(term)))
-            case {"Cast": {"expr": inner}}:
-                return self._cast(inner, self._kind(term))
-            case {"Ternary": {"predicate": test, "truthy": chosen, "falsy": other}}:
-                return "CASE WHEN {} THEN {} ELSE {} END".format(
-                    self._value(test), *self._alike(chosen, other)
-                )
-            case {"BinaryExpr": {"left": left, "op": sign, "right": right}}:
-                return self._binary(left, sign, right)
-            case {"Function": {"input": inputs, "function": function}}:
-                return self._function(
-                    function.get("Boolean") if isinstance(function, dict) else function, inputs
-                )
+    def _value(self, term: pl.Expr) -> str:
+        if term.meta.is_column():
+            return self._relation.aliases[term.meta.output_name()]
+        if term.meta.is_literal():
+            return self._literal(pl.select(term).to_series())
+        inputs = term.meta.pop()
+        # A lenient cast gives null for what does not fit, but every number fits a double.
+        casts = (
+            [inputs[0].cast(self._dtype(term)), inputs[0].cast(pl.Float64, strict=False)] if inputs else []
+        )
+        if any(map(term.meta.eq, casts)):
+            return self._cast(inputs[0], term)
+        for name, operation in _OPERATIONS.get(len(inputs), {}).items():
+            for ordered in itertools.permutations(inputs):
+                if term.meta.eq(operation(*ordered)):
+                    return self._operation(name, *ordered)
         raise _UntranslatableError
 
-    def _literal(self, values: pl.DataFrame) -> str:
-        if values.height != 1:
+    def _literal(self, values: pl.Series) -> str:
+        if len(values) != 1 or values.dtype.is_nested():
             raise _UntranslatableError
         value = values.item()
         if isinstance(value, float):
             return self._engine.number(value)
         return "NULL" if value is None else f"({self._engine.dialect.literal(value)})"
 
-    def _cast(self, inner: Term, kind: Kind | None) -> str:
-        if kind == self._kind(inner):
+    def _cast(self, inner: pl.Expr, term: pl.Expr) -> str:
+        source, wanted = self._kind(inner), self._kind(term)
+        if self._dtype(inner) == self._dtype(term) or (source == wanted and source in ("integer", "text")):
             return self._value(inner)
-        if kind == "float" or (kind == "integer" and self._kind(inner) == "boolean"):
+        if wanted == "float" or (wanted == "integer" and source == "boolean"):
             return self.number(inner)
-        if kind == "boolean":
+        if wanted == "boolean":
             return f"({self.number(inner)} <> 0)"
         raise _UntranslatableError
 
-    def _binary(self, left: Term, sign: str, right: Term) -> str:
-        if sign in _COMPARISONS:
-            return "({1} {0} {2})".format(_COMPARISONS[sign], *self._alike(left, right))
-        if sign in _LOGIC and self._kind(left) == self._kind(right) == "boolean":
-            return f"({self._value(left)} {_LOGIC[sign]} {self._value(right)})"
-        first, second = self.number(left), self.number(right)
-        if sign in _ARITHMETIC:
-            return f"({first} {_ARITHMETIC[sign]} {second})"
-        if sign == "TrueDivide":  # engines raise an error at zero, where Polars gives NaN or an infinity
-            infinite = f"WHEN {second} = 0 THEN {first} * {self._engine.number(math.inf)}"
-            return f"CASE WHEN {second} <> 0 THEN {first} / {second} {infinite} END"
-        raise _UntranslatableError
-
-    def _function(self, function: Any, inputs: list[Term]) -> str:
-        first = inputs[0]
-        match function:
-            case "Not" if self._kind(first) == "boolean":
+    def _operation(self, name: str, first: pl.Expr, *others: pl.Expr) -> str:
+        kinds = {self._kind(term) for term in (first, *others)}
+        match name:
+            case "NOT" if kinds == {"boolean"}:
                 return f"(NOT {self._value(first)})"
-            case "FillNull":
-                return f"COALESCE({', '.join(self._alike(*inputs))})"
-            case "IsNan" | "IsNotNan":  # in all engines, as in Polars, NaN equals NaN
-                sign = "=" if function == "IsNan" else "<>"
+            case "AND" | "OR" if kinds == {"boolean"}:
+                return f"({self._value(first)} {name} {self._value(*others)})"
+            case "IS NULL" | "IS NOT NULL":
+                return f"({self._value(first)} {name})"
+            case "is_nan" | "is_not_nan":  # in all engines, as in Polars, NaN equals NaN
+                sign = "=" if name == "is_nan" else "<>"
                 return f"({self.number(first)} {sign} {self._engine.number(math.nan)})"
-            case {"IsIn": {"nulls_equal": False}} if "Literal" in inputs[1]:
-                members = pl.select(_expression(inputs[1])).to_series().explode().drop_nulls()
-                listed = [self._literal(members[[index]].to_frame()) for index in range(len(members))]
+            case "ABS":
+                return f"ABS({self._value(first)})"
+            case "negate":
+                return f"(- {self._value(first)})"
+            case "COALESCE":
+                return "COALESCE({}, {})".format(*self._alike(first, *others))
+            case "CASE":
+                return "CASE WHEN {} THEN {} ELSE {} END".format(self._value(first), *self._alike(*others))
+            case "IN" if others[0].meta.is_literal():
+                members = pl.select(*others).to_series().explode().drop_nulls()
+                listed = [self._literal(members[[index]]) for index in range(len(members))]
                 value = self._value(first)
                 return f"({value} IN ({', '.join(listed)}))" if listed else f"({value} <> {value})"
-            case str() if function in _FUNCTIONS:
-                return _FUNCTIONS[function].format(self._value(first))
+            # An engine orders text by its own collation.
+            case _ if name in _COMPARISONS and (name in ("=", "<>") or "text" not in kinds):
+                return "({1} {0} {2})".format(name, *self._alike(first, *others))
+            case _ if name in _ARITHMETIC:
+                return self._arithmetic(name, self.number(first), self.number(*others))
         raise _UntranslatableError
 
-    def _alike(self, first: Term, second: Term) -> tuple[str, str]:
+    def _arithmetic(self, sign: str, first: str, second: str) -> str:
+        if sign != "/":
+            return f"({first} {sign} {second})"
+        # Engines raise an error at zero, where Polars gives NaN or an infinity.
+        infinite = f"WHEN {second} = 0 THEN {first} * {self._engine.number(math.inf)}"
+        return f"CASE WHEN {second} <> 0 THEN {first} / {second} {infinite} END"
+
+    def _alike(self, first: pl.Expr, second: pl.Expr) -> tuple[str, str]:
         """Two values of one type."""
         kinds = {self._kind(first), self._kind(second)} - {None}
-        if "float" in kinds and self._dtype(pl.coalesce(map(_expression, (first, second)))) == pl.Float32:
+        if "float" in kinds and self._dtype(pl.coalesce(first, second)) == pl.Float32:
             return f"CAST({self.number(first)} AS REAL)", f"CAST({self.number(second)} AS REAL)"
         spell = self.number if len(kinds) > 1 and kinds <= set(_NUMBERS) else self._value
         return spell(first), spell(second)
 
-    def _kind(self, term: Term) -> Kind | None:
-        return kind_of(self._dtype(_expression(term)))
+    def _kind(self, term: pl.Expr) -> Kind | None:
+        return kind_of(self._dtype(term))
 
-    def _dtype(self, expression: pl.Expr) -> pl.DataType:
-        return self._empty.lazy().select(expression).collect_schema().dtypes()[0]
-
-
-def _term(expression: pl.Expr) -> Term:
-    """JSON writes NaN and the infinities all as null, so such a constant is put back as a quotient."""
-    unwritten = {repr(value) for value in _constants(expression) if not math.isfinite(value)}
-
-    def restored(part: Term) -> Term:
-        if part.get("Literal") not in _UNWRITTEN:
-            return part
-        if len(unwritten) != 1:
-            raise _UntranslatableError
-        return _term(pl.lit({"nan": 0.0, "inf": 1.0, "-inf": -1.0}[min(unwritten)]) / 0.0)
-
-    term: Term = json.loads(expression.meta.serialize(format="json"), object_hook=restored)
-    return term
-
-
-def _constants(expression: pl.Expr) -> list[float]:
-    if expression.meta.is_literal():
-        return [value for value in pl.select(expression).to_series() if isinstance(value, float)]
-    return [value for part in expression.meta.pop() for value in _constants(part)]
-
-
-def _expression(term: Term) -> pl.Expr:
-    return pl.Expr.deserialize(io.StringIO(json.dumps(term)), format="json")
+    def _dtype(self, term: pl.Expr) -> pl.DataType:
+        return self._empty.lazy().select(term).collect_schema().dtypes()[0]
