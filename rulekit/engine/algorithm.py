@@ -37,6 +37,7 @@ class Algorithm:
     name: str
     criterion: str | Criterion | Mapping[Task, str | Criterion]
     summary: str = attrs.field(default="", kw_only=True)
+    rate_criterion: str | Criterion | None = attrs.field(default=None, kw_only=True)  # with an exposure
     shape: Shape = attrs.field(default="binary", kw_only=True)
     pruner: str | Pruner | None = attrs.field(default=None, kw_only=True)
     min_leaf: float = attrs.field(default=1, kw_only=True)

@@ -16,7 +16,7 @@ from rulekit.base.errors import RulekitError
 from rulekit.engine.bin_mappers import ticks
 from rulekit.engine.counting import Sample
 from rulekit.engine.totals import Floats, Ints, Mask
-from rulekit.model.columns import anonymous
+from rulekit.model.columns import Column, anonymous
 
 Hashes = NDArray[np.uint64]
 
@@ -39,20 +39,24 @@ class Timeline:
     column: str
     ends: Floats  # in ticks
     later: Floats  # for each period, the share of rows that come after it
+    labels: pl.Series | None = None  # of periods in text, such as 2024-03, sorted: a tick is a place in them
 
     @classmethod
     def of(cls, column: str, sample: pl.Series) -> Self:
-        times = np.sort(_times(sample))
+        is_text = not Column.of(column, sample.dtype).ordered
+        labels = anonymous(sample).cast(pl.String).drop_nulls().unique().sort() if is_text else None
+        times = np.sort(_times(sample, labels))
         ends = np.unique(times[np.linspace(0, len(times) - 1, _PERIODS + 1).astype(int)[1:]])[:-1]
         if not np.isfinite(ends).any():
             raise RulekitError(
                 f"Column {column!r} has the same time in nearly all rows, so no later rows can be held out. "
                 "Name another column as `time`, or none."
             )
-        return cls(column, ends, 1 - np.append(times.searchsorted(ends, "right"), len(times)) / len(times))
+        later = 1 - np.append(times.searchsorted(ends, "right"), len(times)) / len(times)
+        return cls(column, ends, later, labels)
 
     def periods(self, times: pl.Series) -> Ints:
-        return self.ends.searchsorted(_times(times))
+        return self.ends.searchsorted(_times(times, self.labels))
 
     def parts(self, n_parts: int) -> Ints:
         """The part of each period. Part 0 is the latest."""
@@ -77,6 +81,7 @@ class FoldScheme:
     groups: tuple[str, ...] = ()  # rows that agree in all these columns share a part
     unit: str = ""  # what such rows are, in words
     timeline: Timeline | None = None
+    runs: Ints | None = None  # the group of each row in memory, where only the order of rows shows it
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -85,7 +90,11 @@ class FoldScheme:
     @property
     def by_time(self) -> Timeline | None:
         """The timeline, if parts follow it. A group spans periods, so parts cannot respect both."""
-        return None if self.groups else self.timeline
+        return None if self.groups or self.runs is not None else self.timeline
+
+    def row_groups(self, frame: pl.DataFrame) -> Ints | None:
+        """The group of each row in memory, if there are groups."""
+        return group_numbers(frame, self.groups) if self.groups else self.runs
 
     def folds(self, count: int, n_rows: int) -> list[Fold]:
         """Cross-validation in `count` folds; with 1, a fifth of the rows is held out."""
@@ -137,8 +146,7 @@ class RowParts:
         self._timeline = scheme.by_time
         if self._timeline:
             self._turns = self._timeline.periods(frame.get_column(self._timeline.column))
-        elif scheme.groups:
-            groups = group_numbers(frame, scheme.groups)
+        elif (groups := scheme.row_groups(frame)) is not None:
             contents = np.zeros(groups.max() + 1, np.uint64)
             np.add.at(contents, groups, combined(codes))
             means = np.bincount(groups, strata) / np.bincount(groups)
@@ -182,8 +190,11 @@ def group_numbers(frame: pl.DataFrame, names: Sequence[str]) -> Ints:
     return numbers
 
 
-def _times(series: pl.Series) -> Floats:
+def _times(series: pl.Series, labels: pl.Series | None) -> Floats:
     """A row with no time counts as the earliest, so it is never tested on."""
+    if labels is not None:
+        text = anonymous(series).cast(pl.String)
+        return np.where(text.is_null().to_numpy(), -np.inf, labels.search_sorted(text, "left").to_numpy())
     numbers = ticks(series).cast(pl.Float64).to_numpy()
     return np.where(np.isnan(numbers), -np.inf, numbers)
 

@@ -29,8 +29,10 @@ class Setup:
     min_leaf: float = 1
     positive: Value | None = None  # the class that the user named as the event, or whose label tells
     options: Any = None  # an instance of the criterion's options class
-    # The statistics of a row are: a slot for each class, or for regression its weight and its first and
-    # second moments about `center`; then the extras.
+    exposure: str | None = None  # the column that the target is a rate per; rows weigh their shares of it
+    mean_exposure: float = 1
+    # The statistics of a row are: a slot for each class, or for regression its weight, its first and second
+    # moments about `center` and, with an exposure, its weight as a row; then the extras.
     center: float = 0.0
     extras: tuple[str, ...] = ()
     class_weights: Floats | None = None
@@ -46,7 +48,7 @@ class Setup:
 
     @property
     def n_stats(self) -> int:
-        return (len(self.classes) or 3) + len(self.extras)
+        return (len(self.classes) or 3) + bool(self.exposure) + len(self.extras)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -87,7 +89,9 @@ class Totals:
 
     @property
     def support(self) -> Floats:
-        """The weight of the rows, with no class weights."""
+        """The weight of the rows, with no class weights or exposure."""
+        if self.setup.exposure:
+            return self.stats[..., 3, :]
         return _over_classes(self.stats[..., : self.setup.n_slots, :])
 
     @property

@@ -10,7 +10,7 @@ import polars as pl
 
 from rulekit.base.errors import RulekitError, counted
 from rulekit.base.keywords import with_keywords
-from rulekit.base.options import option, option_fields, pick_options
+from rulekit.base.options import option, split_options
 from rulekit.base.threads import need_polars_threads
 from rulekit.engine import monotone
 from rulekit.engine.counting import Frontier, Sample
@@ -86,8 +86,7 @@ class Explanation:
 def explain(data: Data, target: str, **options: Any) -> Explanation:
     """Fit a tree as `fit` would, and show every column's best split and score at one `node` or `rule`."""
     need_polars_threads("explain")
-    wanted = pick_options(ExplainOptions, options)
-    options = {name: value for name, value in options.items() if name not in option_fields(ExplainOptions)}
+    wanted, options = split_options(ExplainOptions, options)
     fitting = FitJob.of({"target": target, **options, "learner": TREE}, data)
     with fitting.opened(data) as table, fitting.binned(table) as binned:
         job = TreeFit.of(binned, fitting.configuration.settings)

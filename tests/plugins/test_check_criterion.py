@@ -88,7 +88,7 @@ def test_every_built_in_passes(name):
         (divides_by_an_empty_branch, "returned NaN.*a branch can be empty"),
         (counts_empty_branches, "empty branch. Take in every branch"),
         (reads_two_branches_of_many, "empty branch.*shapes='binary'"),
-        (scales_by_the_batch, "differently alone than in a batch.*`mapper`"),
+        (scales_by_the_batch, "differently alone than in a batch.*`axis`"),
         (draws_lots, "differently alone than in a batch.*randomness"),
         (smooths_in_place, "changes its input. Work on a copy"),
         (writes_behind_the_guard, "changes its input"),

@@ -15,8 +15,14 @@ from rulekit.model.columns import anonymous
 def row_amounts(frame: pl.DataFrame, weights: Floats | None, scorer: BoundCriterion) -> Floats:
     """Of shape (row, amount): a row's weight, then its other statistics. With no amounts, rows weigh 1."""
     amounts = [statistic_values(frame, name, scorer) for name in scorer.statistics]
-    if not scorer.setup.classes:
-        offsets = frame.get_column(scorer.setup.target).cast(pl.Float64).to_numpy() - scorer.setup.center
+    setup = scorer.setup
+    if not setup.classes:
+        values = frame.get_column(setup.target).cast(pl.Float64).to_numpy()
+        if setup.exposure:
+            exposure = frame.get_column(setup.exposure).cast(pl.Float64).to_numpy()
+            values = values / exposure
+            amounts = [setup.mean_exposure / exposure, *amounts]  # times the weight, it counts rows
+        offsets = values - setup.center
         amounts = [offsets, offsets * offsets, *amounts]
     if weights is not None:
         amounts = [weights, *(amount * weights for amount in amounts)]

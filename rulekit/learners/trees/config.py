@@ -36,15 +36,13 @@ class TreeConfig:
 
     @classmethod
     def of(cls, options: TreeOptions, given: Mapping[str, Any], plugins: Registry) -> Self:
-        def find(kind: Any, choice: Any) -> Any:
-            return plugins.get(kind, choice) if isinstance(choice, str) else choice
-
-        algorithm = find("algorithm", options.algorithm)
-        wanted = options.criterion or algorithm.criterion
+        algorithm = plugins.get("algorithm", options.algorithm)
+        usual = algorithm.rate_criterion if given.get("exposure") else None
+        wanted = options.criterion or usual or algorithm.criterion
         by_task = wanted if isinstance(wanted, Mapping) else dict.fromkeys(get_args(Task), wanted)
-        criteria = {task: Criterion.of(find("criterion", choice)) for task, choice in by_task.items()}
+        criteria = {task: Criterion.of(plugins.get("criterion", choice)) for task, choice in by_task.items()}
         pruner: Any = algorithm.pruner if options.prune is True else options.prune
-        pruner = None if pruner in (False, "none") else find("pruner", pruner)
+        pruner = None if pruner in (False, "none") else plugins.get("pruner", pruner)
         unchosen = options.criterion is None and options.algorithm == TreeOptions().algorithm
         unused = [each.item.name for each in plugins.entries("criterion") if each.from_file and unchosen]
         return cls(options, algorithm, criteria, pruner, given, unused)
