@@ -20,6 +20,7 @@ _BLOCK_VALUES = 100_000  # copied at a time, to stay in the cache
 _FEWEST_BLOCK_ROWS = 4096  # a shorter copy costs more in calls than it saves
 _MOST_EXITS = 10_000_000  # 40 MB; each test on categories lists all of its column's
 _LANES = 256  # rows that walk in lockstep, so that none waits on its own last test
+_MOST_NODES_SWEPT = 127  # in a larger tree, a walk makes few enough tests to be quicker
 _STRIDE = 4  # levels between looks at which of them have reached a leaf
 
 
@@ -39,7 +40,7 @@ class Walker:
     """Trees as arrays."""
 
     inputs: tuple[tuple[str, bool], ...]  # each a column, and whether it is read as codes
-    roots: Array
+    roots: Array  # of each tree, and then the number of nodes
     nodes: _Nodes
 
     @classmethod
@@ -69,7 +70,11 @@ class Walker:
         arrays: list[Array] = [
             np.array(field, kind) for field, kind in zip(zip(*fields, strict=True), types, strict=True)
         ]
-        return cls(tuple(inputs), np.array(roots), _Nodes._make([*arrays, np.array(exits, np.uint32)]))
+        return cls(
+            tuple(inputs),
+            np.array([*roots, len(fields)]),
+            _Nodes._make([*arrays, np.array(exits, np.uint32)]),
+        )
 
     def find_leaves(self, batch: Batch, positions: Array) -> None:
         for rows, block in self._blocks(batch, len(positions)):
@@ -110,7 +115,7 @@ def _branches(split: Split, batch: Batch) -> Any:
     """The branch that each of a node's exits takes."""
     if isinstance(split, CategorySplit):
         return np.append(split.missing, branch_of_each_code(split, batch.coded(split.column)))
-    return [split.missing, 0, 1] if isinstance(split, ThresholdSplit) else [1, 0]
+    return [split.missing, 0, 1] if isinstance(split, ThresholdSplit) else [1, 0, 0]
 
 
 @kernel
@@ -138,10 +143,44 @@ def _walk(block: Array, tree: _Nodes, root: int, out: Array) -> None:
 
 
 @kernel
+def _sweep(block: Array, tree: _Nodes, root: int, end: int, out: Array) -> None:
+    """Put each test to every row, in order. That wastes tests, but makes many in one vector instruction."""
+    inputs, limits, is_coded, first_exits, leaves, exits = tree
+    out[:] = root
+    for position in range(root, end):
+        if leaves[position] >= 0:
+            continue
+        node, values = np.uint32(position), block[inputs[position]]
+        own = exits[first_exits[position] : first_exits[position + 1]]
+        if not is_coded[position]:
+            limit, missing, below, above = limits[position], own[0], own[1], own[2]
+            for row in range(len(out)):
+                taken = below if values[row] <= limit else above if values[row] > limit else missing
+                out[row] = taken if out[row] == node else out[row]
+            continue
+        first, last = own.min(), own.max()
+        if len(own) < 64 and ((own == first) | (own == last)).all():  # a shift is quicker than a look-up
+            bits = ((own == last) << np.arange(len(own))).sum()
+            for row in range(len(out)):
+                taken = last if bits >> np.int32(values[row] + 1 if values[row] >= 0 else 0.0) & 1 else first
+                out[row] = taken if out[row] == node else out[row]
+        else:
+            for row in range(len(out)):
+                if out[row] == node:
+                    out[row] = own[np.uint32(values[row] + 1 if values[row] >= 0 else 0.0)]
+    for row in range(len(out)):
+        out[row] = leaves[out[row]]
+
+
+@kernel
 def _add(block: Array, nodes: _Nodes, roots: Array, leaves: LeafValues, sums: Array) -> None:
     positions = np.empty(sums.shape[1], np.uint32)
-    for tree in range(len(roots)):
-        _walk(block, nodes, roots[tree], positions)
+    for tree in range(len(roots) - 1):
+        root, end = roots[tree], roots[tree + 1]
+        if end - root <= _MOST_NODES_SWEPT:
+            _sweep(block, nodes, root, end, positions)
+        else:
+            _walk(block, nodes, root, positions)
         for term in range(leaves.first_terms[tree], leaves.first_terms[tree + 1]):
             totals, values = sums[leaves.sums[term]], leaves.values[leaves.first_values[term] :]
             for row in range(len(positions)):
