@@ -1,6 +1,7 @@
-"""scikit-learn estimators. Their parameters are the options of `fit` and `fit_rules`."""
+"""scikit-learn estimators. Their parameters are the options of a fit."""
 
-from collections.abc import Callable, Collection
+import numbers
+from collections.abc import Collection
 from typing import Any, ClassVar, Self, TypeVar
 
 import attrs
@@ -11,54 +12,72 @@ from numpy.typing import NDArray
 from rulekit.backends.preparing.declared import with_declared_categories
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import RulekitError
-from rulekit.base.options import option_fields
-from rulekit.learners.lists.options import RuleOptions
-from rulekit.learners.trees.options import TreeOptions
+from rulekit.base.options import option, option_fields
+from rulekit.base.registry import registry
+from rulekit.learners.fitting import FitJob, LearnerOptions
 from rulekit.model.absence import notice_emptied
-from rulekit.model.base import Task
-from rulekit.model.rulemodel import RuleModel
+from rulekit.model.base import Model, Task
 from rulekit.tables.frames import as_polars, frame_of, series_of
-from rulekit.workflows.fitting import fit, fit_rules
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.metaestimators import available_if
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
     raise ImportError("The estimators need scikit-learn. Install rulekit-trees' extra [sklearn].") from error
 
-__all__ = ["RuleListClassifier", "RuleListRegressor", "TreeClassifier", "TreeRegressor"]
+__all__ = [
+    "Classifier",
+    "Regressor",
+    "RuleListClassifier",
+    "RuleListRegressor",
+    "TreeClassifier",
+    "TreeRegressor",
+]
 
-Class = TypeVar("Class", bound=type)
+Class = TypeVar("Class", bound=type["_Estimator"])
 
 _GIVEN_TO_FIT = ("target", "task", "weights")
-_FOR_CLASSES = ("positive", "class_weights", "costs", "for_class", "min_precision")
+_FOR_CLASSES = ("positive", "class_weights", "costs", "goal", "for_class", "min_precision")
+_FOR_NUMBERS = ("exposure",)
+_HAVE_OPTIONS = ("options", "criterion", "prune", "learner")  # the X of a parameter X__NAME
 
 
 class InputError(RulekitError, ValueError, TypeError):
     """scikit-learn's callers expect one of the two built-in errors."""
 
 
-def _parameters(own: type, without: Collection[str] = ()) -> Callable[[Class], Class]:
+@attrs.frozen
+class _EstimatorOptions:
+    options: dict[str, Any] | None = option(
+        None, help="The options of plugins. A search sets one as options__NAME."
+    )
+    random_state: Any = option(None, help="A whole number or a RandomState. If set, it replaces `seed`.")
+
+
+def _with_parameters(cls: Class) -> Class:
     """Write the `__init__` from whose signature scikit-learn learns the parameters."""
-    fields = option_fields(DataOptions) | option_fields(own)
-    kept = {name: field for name, field in fields.items() if name not in (*_GIVEN_TO_FIT, *without)}
+    own = registry().get("learner", cls._learner).options if cls._learner else LearnerOptions
+    fields = option_fields(own) | option_fields(DataOptions) | option_fields(_EstimatorOptions)
+    kept = {name: field for name, field in fields.items() if name not in (*_GIVEN_TO_FIT, *cls._unsuited)}
+    lines = [f"{name}\n    {field.metadata['help']}" for name, field in kept.items()]
+    cls.__doc__ = "\n".join([str(cls.__doc__), "", "Parameters", "----------", *lines])
+    these = {name: attrs.field(default=field.default, type=field.type) for name, field in kept.items()}
+    return attrs.define(cls, these=these, kw_only=True, slots=False, eq=False, repr=False)
 
-    def decorate(cls: Class) -> Class:
-        these = {name: attrs.field(default=field.default) for name, field in kept.items()}
-        these["options"] = attrs.field(default=None)
-        lines = [f"{name}\n    {field.metadata['help']}" for name, field in kept.items()]
-        lines.append("options\n    The options of the criterion and the pruner, as a dict.")
-        cls.__doc__ = "\n".join([str(cls.__doc__), "", "Parameters", "----------", *lines])
-        return attrs.define(cls, these=these, kw_only=True, slots=False, eq=False, repr=False)
 
-    return decorate
+def _may_have_rule_ids(estimator: "_Estimator") -> bool:
+    return not hasattr(estimator, "model_") or hasattr(estimator.model_, "rule_ids")
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    _learn: ClassVar[Callable[..., RuleModel]]
+    _learner: ClassVar[str | None] = None  # without one, it is a parameter
     _task: ClassVar[Task]
+    _unsuited: ClassVar[Collection[str]]  # options of the other task
 
-    model_: RuleModel
+    options: dict[str, Any] | None
+    model_: Model
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn `model_`, which exports, verifies and reports like any other model."""
@@ -70,22 +89,39 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         name = str(getattr(y, "name", None) or "y")
         while name in frame.columns:
             name += "_"
-        options = self.get_params(deep=False)
-        options |= options.pop("options") or {}
         weights = None if sample_weight is None else column_or_1d(sample_weight, dtype=np.float64)
-        table = frame.with_columns(target.alias(name))
+        options = self._fit_options() | {"target": name, "task": self._task, "weights": weights}
         try:
-            options = with_declared_categories(X, {**options, "target": name})
-            self.model_ = type(self)._learn(table, task=self._task, weights=weights, **options)
+            job = FitJob.of(with_declared_categories(X, options))
+            self.model_ = job.run(frame.with_columns(target.alias(name)))
         except RulekitError as error:
             raise InputError(str(error)) from error.__cause__
         return self
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters and, if `deep`, each entry of `options` as options__NAME."""
+        nested = self.options if deep and isinstance(self.options, dict) else {}
+        return {**super().get_params(deep), **{f"options__{name}": value for name, value in nested.items()}}
+
+    def set_params(self, **params: Any) -> Self:
+        """options__NAME sets an entry of `options`. So do criterion__NAME, prune__NAME and learner__NAME."""
+        plain, nested = {}, {}
+        for key, value in params.items():
+            owner, _, name = key.partition("__")
+            if name and owner in _HAVE_OPTIONS:
+                nested[name] = value
+            else:
+                plain[key] = value
+        super().set_params(**plain)
+        if nested:
+            self.options = {**(self.options or {}), **nested}  # the caller's dict stays as it was
+        return self
+
+    @available_if(_may_have_rule_ids)  # type: ignore[untyped-decorator]
     def apply(self, X: Any) -> NDArray[np.int64]:
-        """The id of the rule that each row takes."""
-        check_is_fitted(self, "model_")
-        frame = self._frame(X, reset=False)
-        ids = self.model_.rule_ids(frame)
+        """The id of the rule that each row takes, where each takes one."""
+        frame = self._new_frame(X)
+        ids: pl.Series = self.model_.rule_ids(frame)  # type: ignore[attr-defined]
         notice_emptied(self.model_.inputs.values(), frame)
         return ids.to_numpy()
 
@@ -100,13 +136,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _by_rule(self, X: Any, answers: Callable[[list[Any]], Any]) -> NDArray[Any]:
-        """For each row, what `answers` makes of its rule's outcome, given those of all rules."""
-        ids, outcomes = self.apply(X), self.model_.outcomes
-        positions = np.zeros(max(outcomes) + 1, np.intp)
-        positions[list(outcomes)] = range(len(outcomes))
-        by_id = np.asarray(answers(list(outcomes.values()))).take(positions, axis=0)
-        return by_id.take(ids, axis=0)
+    def _fit_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {"learner": self._learner, **self.get_params(deep=False)}
+        options |= options.pop("options") or {}
+        state = options.pop("random_state")
+        if isinstance(state, numbers.Integral):
+            options["seed"] = state
+        elif state is not None:
+            options["seed"] = check_random_state(state).randint(np.iinfo(np.int32).max)
+        return options
+
+    def _new_frame(self, X: Any) -> pl.DataFrame:
+        check_is_fitted(self, "model_")
+        return self._frame(X, reset=False)
 
     def _target(self, y: Any) -> pl.Series:
         if isinstance(y, pl.Series):
@@ -144,16 +186,23 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     _task = "classification"
+    _unsuited = _FOR_NUMBERS
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return self._by_rule(X, lambda every: self.classes_[[self._positions[o.prediction] for o in every]])
+        frame = self._new_frame(X)
+        labels = self.model_.predict(frame)
+        if self.classes_.dtype != object or not isinstance(self.classes_[0], str):
+            return labels.to_numpy(writable=True).astype(self.classes_.dtype, copy=False)
+        # Sharing the strings of `classes_` is quicker than making one for each row.
+        positions = labels.cast(pl.String).cast(pl.Enum(self.classes_)).to_physical()
+        return np.asarray(self.classes_.take(positions.to_numpy()))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        def shares(outcome: Any) -> list[float]:
-            known = dict(zip(self.model_.classes, self.model_.probabilities(outcome), strict=True))
-            return [known.get(label, 0.0) for label in self._positions]  # a class may have had no weight
-
-        return self._by_rule(X, lambda every: list(map(shares, every)))
+        frame = self._new_frame(X)
+        shares = np.zeros((frame.height, len(self.classes_)))  # a class may have had no weight
+        for label, column in zip(self.model_.classes, self.model_.predict_proba(frame), strict=True):
+            shares[:, self._positions[label]] = column.to_numpy()
+        return shares
 
     def _target(self, y: Any) -> pl.Series:
         target = super()._target(y)
@@ -168,34 +217,46 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     _task = "regression"
+    _unsuited = _FOR_CLASSES
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return self._by_rule(X, lambda every: [outcome.prediction for outcome in every])
+        frame = self._new_frame(X)
+        return self.model_.predict(frame).to_numpy(writable=True)
 
 
-@_parameters(TreeOptions)
+@_with_parameters
+class Classifier(_Classifier):
+    """Any learner, predicting a class. Its own options go in `options`."""
+
+
+@_with_parameters
+class Regressor(_Regressor):
+    """Any learner, predicting a number. Its own options go in `options`."""
+
+
+@_with_parameters
 class TreeClassifier(_Classifier):
     """A decision tree that predicts a class."""
 
-    _learn = fit
+    _learner = "tree"
 
 
-@_parameters(TreeOptions, without=_FOR_CLASSES)
+@_with_parameters
 class TreeRegressor(_Regressor):
     """A decision tree that predicts a number."""
 
-    _learn = fit
+    _learner = "tree"
 
 
-@_parameters(RuleOptions)
+@_with_parameters
 class RuleListClassifier(_Classifier):
     """A short first-match list of rules that predicts a class."""
 
-    _learn = fit_rules
+    _learner = "rules"
 
 
-@_parameters(RuleOptions, without=_FOR_CLASSES)
+@_with_parameters
 class RuleListRegressor(_Regressor):
     """A short first-match list of rules that predicts a number."""
 
-    _learn = fit_rules
+    _learner = "rules"

@@ -15,6 +15,7 @@ from rulekit.base.registry import Registry, registry
 from rulekit.base.threads import workers
 from rulekit.learners.binned import BinnedTable
 from rulekit.learners.learner import Configuration, Learner
+from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, Table, remember_reading
 
@@ -73,29 +74,29 @@ class FitJob:
     def with_options(self, **changes: Any) -> Self:
         return self.unchecked({**self.given, **changes}, self.plugins)
 
-    def run(self, data: Data) -> RuleModel:
+    def run(self, data: Data) -> Any:
         with self.opened(data) as table:
             return self.fit(table)[0]
 
     def opened(self, data: Data) -> AbstractContextManager[Table | LargeTable]:
         return open_data(data, self.source, self.reading, self.options.reads, self.options.target)
 
-    def fit(self, table: Table | LargeTable) -> tuple[RuleModel, BinnedTable]:
+    def fit(self, table: Table | LargeTable) -> tuple[Any, BinnedTable]:
         """The model, and what the learner made it from."""
         learner = self.learner
         with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):
             model = learner.fit(binned, self.configuration.settings)
-        if not isinstance(model, RuleModel):
+        if not isinstance(model, Model):
             raise PluginError(f"Learner {learner.name!r} must return a model, such as `table.rule_set(...)`.")
-        if binned.share < 1:
-            from rulekit.learners.sampling import counted_on_all_rows
+        if isinstance(model, RuleModel):  # these steps go by the rows that take each rule
+            if binned.share < 1:
+                from rulekit.learners.sampling import counted_on_all_rows
 
-            model = counted_on_all_rows(model, table, self.options)
+                model = counted_on_all_rows(model, table, self.options)
+            self.configuration.advise(model)
         if not model.method:
             model = attrs.evolve(model, method=learner.name)
-        model = remember_reading(model, self.reading, table.found)
-        self.configuration.advise(model)
-        return model, binned
+        return remember_reading(model, self.reading, table.found), binned
 
     @contextmanager
     def binned(self, table: Table | LargeTable) -> Iterator[BinnedTable]:

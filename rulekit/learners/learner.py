@@ -12,7 +12,7 @@ from rulekit.base.registry import Registry, summary_of
 from rulekit.engine.criterion import TASKS, as_tasks
 from rulekit.learners.advice import advise
 from rulekit.learners.binned import BinnedTable
-from rulekit.model.base import Task
+from rulekit.model.base import Model, Task
 from rulekit.model.rulemodel import RuleModel
 
 
@@ -34,7 +34,7 @@ class Learner:
     """`fit(table, options)` makes a model from a `BinnedTable`. docs/learners.md explains each part."""
 
     name: str
-    fit: Callable[[BinnedTable, Any], RuleModel]
+    fit: Callable[[BinnedTable, Any], Model]
     summary: str = attrs.field(default=attrs.Factory(lambda self: summary_of(self.fit), True), kw_only=True)
     tasks: tuple[Task, ...] = attrs.field(default=TASKS, converter=as_tasks, kw_only=True)
     options: type = attrs.field(default=NoOptions, kw_only=True)

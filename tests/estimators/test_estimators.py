@@ -2,22 +2,30 @@
 
 import pickle
 
+import attrs
 import numpy as np
 import polars as pl
 import pytest
 
 import rulekit
-from rulekit.backends.preparing.options import TreeOptions
 from rulekit.base.options import option_fields
+from rulekit.learners.trees.options import TreeOptions
 from support.needs import EXAMPLES, need_module
 
 need_module("sklearn")
 from sklearn.model_selection import GridSearchCV  # noqa: E402
-from sklearn.pipeline import make_pipeline  # noqa: E402
+from sklearn.pipeline import Pipeline, make_pipeline  # noqa: E402
 from sklearn.preprocessing import StandardScaler  # noqa: E402
 from sklearn.utils.estimator_checks import check_estimator  # noqa: E402
 
-from rulekit.estimators import RuleListClassifier, RuleListRegressor, TreeClassifier, TreeRegressor  # noqa: E402
+from rulekit.estimators import (  # noqa: E402
+    Classifier,
+    Regressor,
+    RuleListClassifier,
+    RuleListRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
 
 CHURN = pl.read_csv(EXAMPLES / "churn.csv").drop("customer_id")
 X, Y = CHURN.drop("churn"), CHURN["churn"]
@@ -29,7 +37,7 @@ WEIGHTS_CHECK = "check_sample_weight_equivalence_on_dense_data"
     ("estimator", "failures"),
     [
         (TreeClassifier(prune=None), []),
-        (TreeRegressor(prune=None), []),
+        (Regressor(options={"prune": None}), []),
         # Folds and resamples draw rows, so a row of weight 3 moves whole where three copies would part.
         (TreeClassifier(), [WEIGHTS_CHECK]),
         (TreeRegressor(), [WEIGHTS_CHECK]),
@@ -81,3 +89,56 @@ def test_parameters_are_the_options_of_fit():
     assert set(option_fields(TreeOptions)) < set(TreeClassifier().get_params())
     with pytest.raises(rulekit.RulekitError, match="Did you mean 'gini'"):
         TreeClassifier(criterion="gin").fit(X, Y)
+
+
+def test_random_state_is_the_seed():
+    def model(**parameters):
+        return TreeClassifier(prune="reduced_error", **parameters).fit(X, Y).model_
+
+    seeded = [model(seed=seed) for seed in range(5)]
+    assert any(other != seeded[0] for other in seeded)
+    assert [model(random_state=seed) for seed in range(5)] == seeded
+    assert model() == seeded[0]
+    assert model(random_state=np.random.RandomState(1)) == model(random_state=np.random.RandomState(1))
+
+
+@attrs.frozen
+class Favourite:
+    column: str = rulekit.option("region", help="The only column to split on.")
+
+
+def only_the_favourite(splits):
+    gini = rulekit.divide((splits.counts**2).sum(axis=1), splits.weights).sum(axis=0)
+    return np.where(splits.columns == splits.options.column, gini, -np.inf)
+
+
+@pytest.mark.parametrize("owner", ["options", "criterion"])
+def test_a_search_sets_a_criterions_options(owner):
+    criterion, given = rulekit.Criterion("favourite", only_the_favourite, options=Favourite), {"max_depth": 2}
+    tree = TreeClassifier(criterion=criterion, prune=None, options=given)
+    grid = {f"tree__{owner}__column": ["region", "contract"]}
+    search = GridSearchCV(Pipeline([("tree", tree)]), grid, cv=2, scoring="roc_auc").fit(X, Y)
+    best = search.best_estimator_["tree"]
+    assert list(best.model_.inputs) == ["contract"]
+    assert best.get_params()["options__column"] == "contract"
+    assert tree.set_params(options__column="region").options == {"max_depth": 2, "column": "region"}
+    assert given == {"max_depth": 2}
+    with pytest.raises(rulekit.RulekitError, match="Did you mean 'column'"):
+        tree.set_params(options__colum="region").fit(X, Y)
+
+
+def test_a_learner_of_sums_needs_no_estimator_of_its_own():
+    def card(table, _options):
+        test = table.condition([column.name for column in table.features].index("support_calls"), [1, 2])
+        members = (rulekit.PointRule(1, (test,), -3),)
+        link = rulekit.Link("logistic" if table.classes else "identity")
+        return rulekit.Scorecard(**table.schema([test]), base_points=1, members=members, link=link)
+
+    learner = rulekit.Learner("card", card)
+    points = np.where(X["support_calls"] <= 1, -2, 1)
+    classifier = Classifier(learner=learner).fit(X, Y)
+    assert classifier.predict(X).tolist() == np.where(points > 0, "yes", "no").tolist()
+    assert classifier.predict_proba(X)[:, 1] == pytest.approx(1 / (1 + np.exp(-points)))
+    assert classifier.feature_importances_[X.columns.index("support_calls")] == 1
+    assert not hasattr(classifier, "apply")
+    assert np.array_equal(Regressor(learner=learner).fit(X, np.arange(len(X))).predict(X), points)
