@@ -107,8 +107,7 @@ class Registry:
             raise
 
     def _collect(self, kind: Kind) -> list[Entry]:
-        hook, class_name = KINDS[kind]
-        cls = pkgutil.resolve_name(class_name)
+        hook, cls = KINDS[kind][0], _class_of(kind)
         providers: dict[str, Callable[[], Any]] = {
             name: functools.partial(_defined_in, module, kind, cls)
             for name, module in self._manager.list_name_plugin()
@@ -140,6 +139,10 @@ def _installed() -> Registry:
     return Registry()
 
 
+def _class_of(kind: Kind) -> Any:
+    return pkgutil.resolve_name(KINDS[kind][1])
+
+
 def _as_item(item: Any, kind: Kind, cls: Any) -> Any:
     if kind == "criterion" and callable(item):
         item = cls.of(item)
@@ -155,19 +158,26 @@ def _defined_in(module: ModuleType, kind: Kind, cls: type) -> list[Any]:
     items: list[Any] = [value for value in public.values() if isinstance(value, cls)]
     if kind == "criterion":
         wrapped = {id(part) for item in items for part in attrs.astuple(item, recurse=False)}
-        functions = {
-            name: value
-            for name, value in public.items()
-            if inspect.isfunction(value)
-            and value.__module__ == module.__name__
-            and len(inspect.signature(value).parameters) == 1
-        }
-        # Where some function takes `splits`, the rest are helpers, such as `entropy(counts)`.
-        named = [name for name, value in functions.items() if "splits" in inspect.signature(value).parameters]
-        items += [
-            cls(name, functions[name]) for name in named or functions if id(functions[name]) not in wrapped
-        ]
+        functions = _score_functions(public, module.__name__)
+        items += [cls(name, score) for name, score in functions.items() if id(score) not in wrapped]
     return items
+
+
+def _score_functions(public: dict[str, Any], module: str) -> dict[str, Callable[..., Any]]:
+    functions: dict[str, Callable[..., Any]] = {
+        name: value
+        for name, value in public.items()
+        if inspect.isfunction(value) and value.__module__ == module and len(_parameters(value)) == 1
+    }
+    of_splits = {name: value for name, value in functions.items() if _parameters(value) == ["splits"]}
+    # Beside a function of `splits`, a learner or an importer, the rest are helpers.
+    makers = (_class_of("learner"), _class_of("importer"))
+    has_helpers = of_splits or any(isinstance(value, makers) for value in public.values())
+    return of_splits if has_helpers else functions
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(function).parameters)
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -19,6 +19,9 @@ from rulekit.learners.fitting import SHARED_NAMES, SHARED_OPTIONS, FitJob
 from rulekit.workflows.fitting import without_shorthand
 from rulekit.workflows.scoring import Validation, held_out_summary, holdout_summary
 
+# A learner's option of one of these names gets no flag, and is given with --set.
+_OWN_NAMES = ("data", "output", "rules", "score", "holdout", "settings", "help")
+
 
 @click.command("fit")
 @click.argument("data")
@@ -27,7 +30,7 @@ from rulekit.workflows.scoring import Validation, held_out_summary, holdout_summ
 @click.option("--score/--no-score", default=True, help="Say how good the model is on held-out rows.")
 @click.option("--holdout", metavar="FILE", help="Score the model on this table, and refit nothing.")
 @flags_for(*SHARED_OPTIONS, without=["plugins"])
-@flags_for(*plugin_options("learner"), without=SHARED_NAMES, optional=True)
+@flags_for(*plugin_options("learner"), without=[*SHARED_NAMES, *_OWN_NAMES], optional=True)
 @plugin_flag
 @set_flag
 def command(data: str, output: str | None, score: bool, holdout: str | None, **flags: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any, cast
 from rulekit.base.errors import RulekitError
 from rulekit.base.keywords import with_keywords
 from rulekit.learners.fitting import FitJob
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleSet
 from rulekit.model.tree import Tree
 from rulekit.tables import Data
 from rulekit.workflows import signatures

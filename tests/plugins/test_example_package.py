@@ -32,6 +32,10 @@ def test_the_example_installs_into_a_clean_environment_and_works(tmp_path):
     rules = run(rulekit, "fit", EXAMPLES / "churn.csv", "--target=churn", *options, "-o", "model.json")
     assert run(rulekit, "export", "model.json", "--to=checklist").count("[ ] ") == rules.count(" THEN ") > 1
 
+    options = ["--target=play", "--learner=oner", "--min-rows=2", "--no-score"]
+    assert 'IF outlook = "sunny"' in run(rulekit, "fit", EXAMPLES / "weather24.csv", *options)
+    assert "IF tenure_months <= 6" in run(rulekit, "import", EXAMPLES / "tenure.bands.csv")
+
     run(uv, "pip", "uninstall", "--python", "env", "rulekit-profit")
     assert "profit" not in run(rulekit, "plugins")
     assert run(rulekit, "export", "model.json") == rules
