@@ -5,7 +5,6 @@ from typing import Any
 
 from rulekit.tables.evidence import Evidence
 from rulekit.tables.labels import folded
-from rulekit.tables.options import ReadOptions
 from rulekit.tables.readings import Number, Reading, parsed
 
 _MARKS = {"decimal": "[.,]", "date_order": "[-/]"}  # without one of these, a value shows nothing
@@ -51,24 +50,23 @@ def favoured(evidence: Evidence, columns: Iterable[Evidence], separator: str) ->
     first, second = evidence.best
     options, columns = evidence.options, list(columns)
     shown = shown_by(columns, first)
-    if options.model and (learned := _as_learned(evidence, options)):
+    learned = getattr(options.learned, option_for(first))
+    if options.model and learned and learned in (first.convention, second.convention):
         # A column that the fit left out may have differed then too, so it can only raise a doubt.
         known = {folded(column.name) for column in (options.model.target, *options.model.features)}
         own = shown_by((other for other in columns if folded(other.name) in known), first)
         shown = own or {*shown, learned}
+        if not own and separator == "," and len(columns) > 1 and _has_fractions(evidence, first):
+            shown = {"point"}  # commas part the cells, and only a point leaves the fractions that the fit had
     elif isinstance(first, Number):
         pointed = not shown and separator != ";" and not first.whole
         shown |= {"point"} if separator == "," or pointed else set()
     return None if len(shown) != 1 else first if first.convention in shown else second
 
 
-def _as_learned(evidence: Evidence, options: ReadOptions) -> str | None:
-    """The model's convention, unless it turns a column of fractions into whole numbers, or the reverse."""
-    assert options.model
-    learned = getattr(options.learned, option_for(evidence.best[0]))
-    reading = next((one for one in evidence.best if learned and one.convention == learned), None)
-    if isinstance(reading, Number):
-        for column in (options.model.target, *options.model.features):
-            if folded(column.name) == folded(evidence.name) and reading.whole != (column.kind == "integer"):
-                return None
-    return reading.convention if reading else None
+def _has_fractions(evidence: Evidence, reading: Reading) -> bool:
+    """Whether the reading gives fractions, and the model's column has them."""
+    model, name = evidence.options.model, folded(evidence.name)
+    assert model
+    kinds = {column.kind for column in (model.target, *model.features) if folded(column.name) == name}
+    return isinstance(reading, Number) and not reading.whole and "integer" not in kinds

@@ -148,7 +148,9 @@ class Evidence:
                 yield numbers(self.values, mark, self.padded)
         if required in (None, "date"):
             orders = [options.date_order] if options.date_order else ["dmy", "mdy"]
-            yield from filter(None, (dates(self.values, order, options.first_year) for order in orders))
+            yield from filter(
+                None, (dates(self.values, order, options.first_year, self.name) for order in orders)
+            )
 
 
 def _best_of(family: list[Reading], values: pl.Series) -> tuple[Reading, pl.Series]:

@@ -1,5 +1,6 @@
 """The ways in which text can stand for a number, a boolean or a date."""
 
+import datetime
 import functools
 import itertools
 import re
@@ -126,8 +127,11 @@ _CLOCKS = (
     " %I:%M:%S %p",
 )
 _TIMES = {False: ("", *_CLOCKS), True: tuple(clock + zone for clock in _CLOCKS for zone in ("%#z", " %#z"))}
-# Polars reads two digits as 1970 to 2069. From here on, a birth is as likely as a loan's end.
-_FIRST_DOUBTFUL_YEAR = 2040
+BIRTH_NAME = re.compile(
+    r"(?i)birth|born|bday|(?<![a-z])[dy]ob(?![a-z])|geb(urt|oren|oorte)|naiss|nac[ie]|nasc|出生|生日|生年|рожд"
+)
+DEADLINE_NAME = re.compile(r"(?i)expir|matur|deadline|renewal|until|(?<![a-z])(due|end)(?![a-z])")
+_LATEST_DEADLINE = 2039  # of a year in two digits. Beyond it, the last century is as likely
 _DATE_LIKE = re.compile(r"\s*(\d+[-/.年 ]\w+[-/.月 ]\d|[A-Za-z]+ \d\d?,? \d{4})")
 # Polars alone would take 1/2/24 for the year 24, so each format is held to the shape of its fields.
 _SHAPES = {
@@ -158,6 +162,7 @@ class Date:
     timed: bool
     zoned: bool
     first_year: int | None = None  # of the hundred that two digits stand for
+    last_sure_year: int = _LATEST_DEADLINE  # without `first_year`; Polars reads two digits as 1970 to 2069
 
     @property
     def words(self) -> str:
@@ -176,7 +181,7 @@ class Date:
         short = tuple(form for form in self.formats if "%y" in form)
         if not short or self.first_year:
             return None
-        return attrs.evolve(self, formats=short).parse(text).dt.year() >= _FIRST_DOUBTFUL_YEAR
+        return attrs.evolve(self, formats=short).parse(text).dt.year() > self.last_sure_year
 
     def _moments(self, text: pl.Expr, form: str) -> pl.Expr:
         shaped = pl.when(text.str.contains(f"^{_shape(form)}$")).then(text)
@@ -186,7 +191,14 @@ class Date:
         return moments.dt.replace(year=(moments.dt.year() - self.first_year) % 100 + self.first_year)
 
 
-def dates(values: pl.Series, order: str, first_year: int | None) -> list[Reading]:
+def _last_sure_year(name: str) -> int:
+    """A birth in 05 may be of either century. Any other date is not yet to come, unless it is a deadline."""
+    if BIRTH_NAME.search(name):
+        return 1999
+    return _LATEST_DEADLINE if DEADLINE_NAME.search(name) else datetime.date.today().year
+
+
+def dates(values: pl.Series, order: str, first_year: int | None, name: str = "") -> list[Reading]:
     """A reading with the formats that the values show: one for local times, and one for zoned."""
 
     def occurring(forms: Iterable[str], pattern: str) -> list[str]:
@@ -201,5 +213,7 @@ def dates(values: pl.Series, order: str, first_year: int | None) -> list[Reading
             formats = occurring(map("".join, itertools.product(days, times)), r"^\s*{}\s*$")
             if formats:
                 timed = any("%M" in form for form in formats)
-                found.append(Date(tuple(formats), convention, timed, zoned, first_year))
+                found.append(
+                    Date(tuple(formats), convention, timed, zoned, first_year, _last_sure_year(name))
+                )
     return found

@@ -2,9 +2,12 @@
 
 import importlib
 import io
+import itertools
 import re
+import statistics
+from collections.abc import Mapping
 from types import ModuleType
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -29,6 +32,7 @@ _READERS = {
     "SAS": "read_sas7bdat",
     "SAS transport": "read_xport",
 }
+_RECORD = 80  # bytes. A SAS transport file is whole records, padded with blanks
 # To Weka an integer is any number, but the library would drop its fraction. It has no type for dates.
 _ARFF_TYPE = re.compile(r"""(?im)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)(?:(integer)|date)\b.*$""")
 
@@ -38,7 +42,6 @@ def statistical_format(start: bytes) -> str | None:
 
 
 def open_statistical(file: IO[bytes], grid: Grid, name: str) -> pl.LazyFrame:
-    """Codes that have labels are read as their labels."""
     try:
         library = importlib.import_module("arff" if name == "ARFF" else "pyreadstat")
     except ImportError:
@@ -68,19 +71,45 @@ def _arff(library: ModuleType, file: IO[bytes], grid: Grid) -> pl.DataFrame:
 
 def _readstat(library: ModuleType, file: IO[bytes], grid: Grid, name: str) -> pl.DataFrame:
     options: dict[str, object] = {} if name == "SPSS portable" else {"encoding": grid.options.encoding}
-    if not name.startswith("SAS"):  # which keeps labels in another file
-        options |= {"apply_value_formats": True, "formats_as_category": False}
-    frame: pl.DataFrame = getattr(library, _READERS[name])(file, output_format="polars", **options)[0]
-    return frame
+    frame, meta = getattr(library, _READERS[name])(file, output_format="polars", **options)
+    if name == "SAS transport":
+        _check_whole(file, sum(meta.variable_storage_width.values()))
+    return pl.DataFrame(_labelled(values, meta.variable_value_labels.get(values.name)) for values in frame)
+
+
+def _check_whole(file: IO[bytes], row_bytes: int) -> None:
+    """A transport file does not state its number of rows, so the library reads whatever is left of it."""
+    file.seek(0)
+    for record in iter(lambda: file.read(_RECORD), b""):
+        if record.startswith(b"HEADER RECORD*******OBS"):
+            break
+    start, end = file.tell(), file.seek(0, io.SEEK_END)
+    file.seek(end - (end - start) % row_bytes)
+    if end % _RECORD or file.read().strip(b" \0"):
+        raise ValueError("it ends within a row, so it was cut short")
+
+
+def _labelled(values: pl.Series, labels: Mapping[Any, str] | None) -> pl.Series:
+    """Codes are read as their labels, except for those that only mark some points of a scale."""
+    from rulekit.tables.workbook import cell_text
+
+    if not labels:
+        return values
+    codes = anonymous(values).drop_nulls().unique().sort().to_list()
+    bare = [code for code in codes if code not in labels]
+    if values.dtype.is_numeric() and len(bare) >= max(2, len(labels) / 2):
+        step = statistics.median(high - low for low, high in itertools.pairwise(bare))
+        # A code that stands apart, such as 99 or -1 for "refused", is no point of the scale.
+        low, high = bare[0] - step if bare[0] < 0 else max(bare[0] - step, 0), bare[-1] + step
+        labels = {code: label for code, label in labels.items() if not low <= code <= high}
+    if not any(code in labels for code in codes):
+        return values
+    texts = [labels.get(code) or cell_text(code) for code in codes]
+    return anonymous(values).replace_strict(codes, texts, return_dtype=pl.String).alias(values.name)
 
 
 def _plain(values: pl.Series) -> pl.Series:
-    """These formats hold whole numbers as floats, and a column may mix labels with bare codes."""
-    if values.dtype == pl.Object:
-        from rulekit.tables.workbook import cell_text
-
-        texts = [None if value is None else cell_text(value) for value in values]
-        return pl.Series(values.name, texts, pl.String)
+    """These formats hold whole numbers as floats."""
     numbers = anonymous(values)
     if values.dtype == pl.Float64 and ((numbers % 1 == 0) & (numbers.abs() < EXACT_IN_A_FLOAT)).all():
         return numbers.cast(pl.Int64).alias(values.name)

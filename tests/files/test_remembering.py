@@ -112,7 +112,7 @@ FORMS = {
     "decimal comma": (
         table(["x\ty"], "1,250\tp", "7,500\tq"),
         {"decimal": "comma"},
-        ["x,y\n1.250,p\n7.500,q\n", "x;y\n1.25;p\n7.5;q\n", "x\n1.250\n7.500\n"],
+        ["x,y\n1.250,p\n7.500,q\n", "x;y\n1.25;p\n7.5;q\n", "x\tk\n1,250\t1\n7,500\t1\n"],
     ),
     "found thousands": (table(["x;z;y"], "1.250;0,5;p", "7.500;0,5;q"), {}, ["x\ty\n1.250\tp\n7.500\tq\n"]),
     "found date order": (
