@@ -9,7 +9,7 @@ import pytest
 
 import rulekit
 from rulekit.backends import profiling
-from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.training import prepare
 from rulekit.base.threads import Workers
 from rulekit.learners import sampling
@@ -30,14 +30,26 @@ def identifiers(n, random):
         "restarted": np.concatenate([np.arange(n // 2), np.arange(n // 3), np.arange(n)])[:n],
         "doubled": np.arange(n) // 2 + 1,
         "floating": np.where(np.arange(n) == 7, np.nan, np.arange(n)),
-        "a": random.integers(10**8, 10**9, 60)[who],
+        "odd": np.arange(n) * 2 + 1,
+        "tens": np.arange(1, n + 1) * 10,
+        "a": random.integers(40_100_000_000, 40_109_999_999, 60)[who],
+        "aa": random.integers(4 * 10**15, 5 * 10**15, 60)[who],
+        "shipment_nr": random.integers(10**5, 10**6, 60)[who],
+        "Aktennummer": random.integers(10**4, 10**5, 60)[who],
+        "접수번호": random.integers(10**6, 10**7, 60)[who],
+        "booking_no": who + 1,
+        "id": who % 15,
+        "household": [f"H{number:03}" for number in who],
+        "signed": [f"{'ABCDEFGH'[number % 8]}. {FAMILY[number // 8]}" for number in who],
+        "vehicle": [f"HH-K{'ABC'[number % 3]} {number * 37}" for number in who],
+        "employee": people[who % 7 * 9],
         "b": [f"KT{number:08}" for number in who * 37],
         "c": [f"+44 7700 9{number:05}" for number in who * 911],
         "d": people[who],
         "e": np.array(["".join(pair) for pair in itertools.product("王李张刘陈杨", "伟芳娜敏静丽强磊军洋")])[
             who
         ],
-        "p": np.where(who == 0, -1, random.integers(10**7, 10**9, 60)[who]),
+        "acct_ref": np.where(who == 0, -1, random.integers(10**7, 10**9, 60)[who]),
         "q": [f"CUST-{number}" for number in who],
         "id_cliente": who * 3,
         "CustomerID": who,
@@ -54,6 +66,15 @@ def features(n, random):
         "wide": random.choice(10**9, n, replace=False),
         "skewed": random.lognormal(9, 1, n).astype(int),
         "ascending": np.sort(random.choice(400 * n, n, replace=False)),
+        "distinct": random.choice(np.arange(n, 3 * n), n, replace=False) if n < 5000 else kind,
+        "swept": np.arange(n) + 380 if n < 1000 else kind,
+        "holdings": random.integers(10**9, 10**10, 40)[kind],
+        "Kunden": random.integers(100, 3000, n),
+        "claim_number": random.geometric(0.1, n),
+        "Filialnummer": random.integers(10**5, 10**6, 40)[kind],
+        "우편번호": random.integers(10**4, 10**5, 40)[kind],
+        "device": [f"{['Nova', 'Lumo X', 'Pad'][number % 3]} {number}" for number in kind],
+        "germ": [f"S. {FAMILY[number % 8].lower()}{'aeiou'[number // 8]}" for number in kind],
         "even": random.integers(n, size=n),
         "percent": random.integers(101, size=n),
         "stamp": 1_700_000_000 + np.arange(n),
@@ -118,5 +139,5 @@ def test_a_column_that_an_option_names_stays(options):
 def test_free_text_is_not_listed_among_the_identifiers():
     notes = [f"rang about the bill on day {number}" for number in range(40)]
     frame = pl.DataFrame({"n": range(40), "note": notes, "a": [0, 1] * 20, "y": [0, 1] * 20})
-    training = prepare(Table(frame, {}, {}), DataOptions(target="y"), Workers())
+    training = prepare(Table(frame, {}, {}), DataOptions(target="y"), ColumnRoles(), Workers())
     assert (training.identifiers, len(training.mappers)) == (("n",), 1)

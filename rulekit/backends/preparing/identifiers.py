@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 import polars as pl
 
+from rulekit.backends.preparing.times import is_calendar, trend
 from rulekit.backends.preparing.vocabulary import Hint, hint_of, is_personal_name
 from rulekit.engine.totals import Floats
 from rulekit.model.columns import EXACT_IN_A_FLOAT
@@ -17,7 +18,7 @@ from rulekit.tables import Table
 Tally = Callable[[str, int, int], Floats]
 
 FEWEST_VALUES = 10  # fewer say nothing of what a column is
-_PERSON_VALUES = 20  # a `customer` or a `phone` with no more values is a kind of customer or of phone
+_KINDS = 20  # a `customer` or a `phone` with no more values may be a kind of customer or of phone
 _KEY_VALUES = 100  # and a `campaign_id` with no more is a category
 _READ_LABELS, _LONGEST_ID = 50, 300
 _PROSE_WORDS = 4
@@ -28,7 +29,9 @@ _ALWAYS_PERSONAL = re.compile(
 _LONG_CODE = re.compile(
     r"[A-Za-z]{0,8}[-_ #+(]{0,2}(\d[-. ()/]{0,2}){7,}[A-Za-z]{0,2}"  # account, phone or card number
     r"|[A-Z]{2}\d\d[A-Z\d ]{11,38}|(?=.*\d)[0-9a-fA-F]{12,}|(\d{1,3}\.){3}\d{1,3}"  # IBAN, hash, IP address
+    r"|[A-Z]{1,3}-[A-Z]{1,2}[ -]\d{1,4}|[A-Z]{2}\d\d ?[A-Z]{3}|[A-Z]{2}-\d{3}-[A-Z]{2}"  # number plate
 )
+_NUMBERED = re.compile(r"([^\W\d]{0,12}[-_ #]?)\d+")  # S042
 _DATE_OR_AMOUNT = re.compile(
     r"(19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d+\.\d+"
     r"|\d{5}-\d{4}|\d+0 ?- ?\d+[09]"  # ZIP+4, a band
@@ -39,9 +42,11 @@ _SPARSEST = 12  # a row number is still seen as one when only one row in this ma
 _SURE_NEIGHBOURS = 20  # chance gives so many neighbours and no repeat once in 3,000 columns
 _FEWEST_RESTARTED = 25
 _CYCLES = (31, 52, 53, 60, 360, 365, 366)  # days, weeks, minutes and degrees restart too
-_YEARS = (1500, 2200)
-_UNIX_SECONDS = (9e8, 2.2e9)  # 1998 to 2039
-_REPEATED_DIGITS, _UNIQUE_DIGITS, _MOST_DIGITS = 8, 11, 20
+_LONG_COUNT = 1000  # a measurement may be swept in steps of 1, but not for so long, nor from so high
+_TOO_MANY_FOR_CHANCE = 5000  # close values of which none repeats; fewer may be a sample with distinct values
+_SORTED = 0.8  # a `trend`, which allows for a few restarts
+# Digits of a code, by what else speaks for it: its name, a prefix that all share, or nothing.
+_NAMED_DIGITS, _PREFIXED_DIGITS, _BARE_DIGITS, _MOST_DIGITS = 5, 8, 15, 20
 
 
 @attrs.frozen(eq=False)
@@ -61,12 +66,19 @@ def is_text_identifier(name: str, labels: pl.Series, n_present: int) -> bool:
     some = _some(labels)
     if _share(_ALWAYS_PERSONAL.fullmatch, some) > 0.5:
         return True
-    if count <= _PERSON_VALUES or hint in (Hint.CATEGORY, Hint.MEASURE):
+    if hint in (Hint.CATEGORY, Hint.MEASURE):
         return False
-    if hint is Hint.PERSON or (hint is Hint.KEY and count > _KEY_VALUES):
+    if (hint is Hint.PERSON and count > _KINDS) or (hint is Hint.KEY and count > _KEY_VALUES):
         return True
+    if count < FEWEST_VALUES and hint is not Hint.PERSON:
+        return False
+    if hint in (Hint.PERSON, Hint.RECORD) and count >= FEWEST_VALUES and _are_numbered(some):
+        return True
+    is_likely = count > _KINDS or hint is Hint.PERSON
     # The list of given names is short, so it knows only some of any real people.
-    return _share(_is_code, some) > 0.8 or _share(is_personal_name, some) > 0.3
+    if _share(is_personal_name, some) > (0.3 if is_likely else 0.6):
+        return True
+    return is_likely and count >= FEWEST_VALUES and _share(_is_code, some) > 0.8
 
 
 def is_prose(labels: pl.Series) -> bool:
@@ -81,25 +93,33 @@ def is_numeric_identifier(name: str, seen: pl.Series, n_rows: int, tally: Tally,
     hint = hint_of(name)
     if hint is Hint.MEASURE or (alone and hint is Hint.NONE):
         return False
-    numbers = _whole_numbers(seen)
+    in_order = _whole_numbers(seen)
+    numbers = np.sort(in_order)
     count = int(np.count_nonzero(numbers[1:] != numbers[:-1])) + 1
-    if count < FEWEST_VALUES:
+    if count < FEWEST_VALUES or numbers[0] < -1 or (hint is Hint.CATEGORY and count < len(numbers)):
         return False
-    if hint is Hint.CATEGORY and count < len(numbers):
-        return False
-    if hint is Hint.PERSON and count > _PERSON_VALUES:
+    if hint is Hint.PERSON and (count > _KINDS or _is_even(numbers)):
+        return True
+    if hint is Hint.RECORD and count > _KINDS and (_is_even(numbers) or numbers[0] >= _LONG_COUNT):
         return True
     if hint in (Hint.PERSON, Hint.KEY) and (count > _KEY_VALUES or count > 0.8 * len(numbers)):
         return True
-    if _is_calendar(numbers):
+    if is_calendar(numbers):
         return False
-    if hint is Hint.SERIAL and count == len(numbers) > _KEY_VALUES:
+    is_named = hint is not Hint.NONE and hint is not Hint.CATEGORY
+    if is_named and count == len(numbers) > _KEY_VALUES:
         return True
-    if count > _PERSON_VALUES and _is_long_number(numbers, count):
+    if count > _KINDS and _is_long_number(numbers, count, hint):
         return True
-    if len(seen) < n_rows:
-        return _may_be_serial(numbers, n_rows) and _is_serial(numbers, n_rows, functools.partial(tally, name))
-    return _is_serial(numbers, len(numbers), functools.partial(tally_of, numbers))
+    if len(seen) == n_rows:
+        n_rows, count_of = len(numbers), functools.partial(tally_of, numbers)
+    elif _may_be_serial(numbers):
+        count_of = functools.partial(tally, name)
+    else:
+        return False
+    if count == len(numbers) and _counts_in_steps(numbers, in_order, n_rows):
+        return True
+    return _is_serial(numbers, in_order, n_rows, count_of, is_named)
 
 
 def tally_of(numbers: Floats, low: int, high: int, rows: Floats | None = None) -> Floats:
@@ -119,6 +139,12 @@ def _share(test: Callable[[str], object], labels: list[str]) -> float:
     return sum(bool(test(label)) for label in labels) / max(len(labels), 1)
 
 
+def _are_numbered(labels: list[str]) -> bool:
+    """One word and a number each, as S001 and S002 are and the models of a phone are not."""
+    matches = [_NUMBERED.fullmatch(label) for label in labels]
+    return all(matches) and len({match[1] for match in matches if match}) == 1
+
+
 def _is_code(label: str) -> bool:
     """As long as an account or phone number, or saying what it numbers, as CUST-042 does."""
     hint = hint_of(label)
@@ -130,50 +156,60 @@ def _is_code(label: str) -> bool:
 
 
 def _whole_numbers(series: pl.Series) -> Floats:
-    """The values, sorted; none, unless they could be identifiers. A gap turns pandas' integers to floats."""
+    """The values that are present; none, unless all are whole. A gap turns pandas' integers to floats."""
     whole = series.dtype.is_integer()
     plain = series.dtype in (pl.Int64, pl.Float64)
     numbers = (series if plain else series.cast(pl.Float64)).to_numpy().astype(float, copy=False)
     if not whole and ((numbers > np.floor(numbers)) | (numbers > EXACT_IN_A_FLOAT)).any():
         return numbers[:0]
-    numbers = np.sort(numbers)
-    numbers = numbers[: numbers.searchsorted(np.nan)]
-    return numbers if len(numbers) and numbers[0] >= -1 else numbers[:0]
+    return numbers[~np.isnan(numbers)] if series.null_count() or not whole else numbers
 
 
-def _is_calendar(numbers: Floats) -> bool:
-    """Years, Unix times at any precision, and dates written as 202401, 20240131 or longer."""
-    low, high = numbers[len(numbers) // 20], numbers[-1]  # the lowest may be a 0 for "never"
-    if any(_UNIX_SECONDS[0] <= low / unit and high / unit <= _UNIX_SECONDS[1] for unit in (1, 1e3, 1e6, 1e9)):
-        return True
-    after_year = len(str(int(high))) - 4
-    if after_year not in (0, 2, 4, 6, 8, 10):
-        return False
-    if not _YEARS[0] <= low / 10**after_year <= high / 10**after_year <= _YEARS[1]:
-        return False
-    months = numbers[numbers >= low] // 10 ** (after_year - 2) % 100
-    return after_year == 0 or bool(((months >= 1) & (months <= 12)).all())
+def _is_even(numbers: Floats) -> bool:
+    """Ids spread evenly, so the middle half of the rows takes about half of the range. Counts pile up."""
+    quarter = len(numbers) // 4
+    return bool(numbers[-1 - quarter] - numbers[quarter] > (numbers[-1] - numbers[0]) / 3)
 
 
-def _is_long_number(numbers: Floats, count: int) -> bool:
-    """Codes have a fixed number of digits. Amounts vary in length, or are round, or do not recur."""
+def _is_long_number(numbers: Floats, count: int, hint: Hint) -> bool:
+    """Codes have a fixed number of digits and are not round. So may amounts be, so more must speak for it."""
     digits = len(str(int(numbers[-1])))
     recurs = len(numbers) - count > max(2, len(numbers) // 1000)
-    if not (_REPEATED_DIGITS if recurs else _UNIQUE_DIGITS) <= digits <= _MOST_DIGITS:
-        return False
     # A tenth of all codes have lost a leading zero, and a few rows may hold 0 or -1 for "unknown".
     shortest = numbers[len(numbers) // 6 if recurs else 0]
-    return bool(shortest >= 10.0 ** (digits - 1) and (numbers % 10 == 0).mean() < 0.5)
+    if hint is Hint.NUMBERED:
+        fewest = _NAMED_DIGITS
+    elif numbers[-1] - shortest < shortest / 100 or hint not in (Hint.NONE, Hint.CATEGORY):
+        fewest = _PREFIXED_DIGITS
+    else:
+        fewest = _BARE_DIGITS
+    is_fixed = fewest <= digits <= _MOST_DIGITS and shortest >= 10.0 ** (digits - 1)
+    return bool(is_fixed and (numbers % 10 == 0).mean() < 0.5)
 
 
-def _may_be_serial(sample: Floats, n_rows: int) -> bool:
+def _may_be_serial(sample: Floats) -> bool:
     """Spares a pass over the table for the many measurements that thin out or pile up at their low end."""
     lowest_tenth = (sample[len(sample) // 10] - sample[0]) / (sample[-1] - sample[0])
     return bool(0.02 < lowest_tenth < 0.25)
 
 
-def _is_serial(numbers: Floats, n_rows: int, tally: Callable[[int, int], Floats]) -> bool:
-    """Whether the numbers were counted off, in whatever order they now stand.
+def _counts_in_steps(numbers: Floats, in_order: Floats, n_rows: int) -> bool:
+    """Whether distinct numbers run 1, 3, 5 or 10, 20, 30. An experiment's settings are few, or from 0."""
+    if n_rows <= _KINDS or numbers[-1] >= EXACT_IN_A_FLOAT:
+        return False
+    step = np.diff(numbers).min()
+    unseen = _SPARSEST * (n_rows / len(numbers) - 1)  # the rows that a sample may lack at either end
+    if step < 2 or not 0 < numbers[0] <= step * (1 + unseen):
+        return False
+    if abs((numbers[-1] - numbers[0]) / step + 1 - n_rows) > 2 * unseen or (np.diff(numbers) % step).any():
+        return False
+    return numbers[0] % step <= 1 and (n_rows > _TOO_MANY_FOR_CHANCE or trend(in_order) > _SORTED)
+
+
+def _is_serial(
+    numbers: Floats, in_order: Floats, n_rows: int, tally: Callable[[int, int], Floats], is_named: bool
+) -> bool:
+    """Whether the numbers were counted off.
 
     Two rows of a measurement are as likely to be equal as for the second to be one more than the first.
     Counting gives such neighbours without the repeats or, if it restarts, the same repeats for every number.
@@ -184,12 +220,20 @@ def _is_serial(numbers: Floats, n_rows: int, tally: Callable[[int, int], Floats]
         return False
     rows = tally(low, low + min(span, _TALLIED) - 1)
     neighbours, repeats = (rows[1:] * rows[:-1]).sum(), (rows * (rows - 1)).sum()
-    if not repeats and (span == n_rows or (low <= 2 and neighbours >= FEWEST_VALUES)):
-        return True
-    if neighbours >= _SURE_NEIGHBOURS + 5 * repeats:
-        return True
-    if span in _CYCLES or span < (_FEWEST_RESTARTED if low <= 1 else _KEY_VALUES):
+    is_plain = span == n_rows or (low <= 2 and neighbours >= FEWEST_VALUES)
+    if (is_plain and not repeats) or neighbours >= _SURE_NEIGHBOURS + 5 * repeats:
+        return is_named or n_rows > _TOO_MANY_FOR_CHANCE or _starts_and_runs_as_a_count(in_order, low, span)
+    if not repeats or span in _CYCLES or span < (_FEWEST_RESTARTED if low <= 1 else _KEY_VALUES):
         return False
     # By chance, neighbouring counts would differ by this much; the shorter the run, the less is trusted.
     unevenness = np.square(np.diff(rows)).sum() / (rows[1:] + rows[:-1]).sum()
     return bool(unevenness < (0.4 if np.count_nonzero(rows) >= _KEY_VALUES else 0.1))
+
+
+def _starts_and_runs_as_a_count(in_order: Floats, low: int, span: int) -> bool:
+    """A measurement may be distinct too, so it takes two of: a start at 1, few gaps and a sorted table."""
+    filled, is_sorted = len(in_order) / span, trend(in_order) > _SORTED
+    if low <= 3 / filled:
+        return is_sorted or filled >= 0.5
+    is_long = low in (100, 101) or max(low, len(in_order)) >= _LONG_COUNT
+    return is_long and filled >= (0.5 if is_sorted else 0.98)
