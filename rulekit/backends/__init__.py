@@ -34,13 +34,17 @@ def open_data(
     reading: ReadOptions,
     needed: Callable[[str], bool] = every,
     target: str | None = None,
+    reads_any: bool = True,
 ) -> Iterator[Table | LargeTable]:
-    """Data to learn from: in memory, or left where it is. `needed` is as in `read_table`.
+    """Data to learn from: in memory, or left where it is. A typed file may have the `target` in another case.
 
-    A typed file may have the `target` in another case.
+    Columns that are not `needed` are not read at all, unless the learner `reads_any`.
     """
     if target is not None and is_lazy(data) and not (_is_url(data) or source.table or source.query):
         data = spelt_as(source_of(data, reading), target)
+        names = data.rows.collect_schema()
+        if target in names and not reads_any:
+            data = attrs.evolve(data, skipped=frozenset(name for name in names if not needed(name)))
     with locate(data, source, reading, needed) as found:
         yield found if isinstance(found, LargeTable) else read_table(found, reading, needed)
 

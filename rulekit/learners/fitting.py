@@ -78,8 +78,9 @@ class FitJob:
         with self.opened(data) as table:
             return self.fit(table)[0]
 
-    def opened(self, data: Data) -> AbstractContextManager[Table | LargeTable]:
-        return open_data(data, self.source, self.reading, self.options.reads, self.options.target)
+    def opened(self, data: Data, every_column: bool = False) -> AbstractContextManager[Table | LargeTable]:
+        options, reads_any = self.options, every_column or self.configuration.columns.reads_any
+        return open_data(data, self.source, self.reading, options.reads, options.target, reads_any)
 
     def fit(self, table: Table | LargeTable) -> tuple[Any, BinnedTable]:
         """The model, and what the learner made it from."""

@@ -15,9 +15,10 @@ from rulekit.base.atomic import StrPath
 from rulekit.base.threads import need_polars_threads
 from rulekit.model.columns import Column
 from rulekit.model.reading import FileReading
-from rulekit.tables.codes import blanks, words_met
+from rulekit.tables.codes import blanks, with_missing_words
 from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars, column
+from rulekit.tables.labels import Spellings
 from rulekit.tables.options import ReadOptions
 from rulekit.tables.plans import ReadPlan, describe, find_columns, plan_for_fit, plan_for_model
 from rulekit.tables.protocols import Frame, InDatabase, NotLoaded
@@ -29,6 +30,7 @@ __all__ = [
     "Data",
     "ReadOptions",
     "Scan",
+    "Spellings",
     "Table",
     "column",
     "every",
@@ -43,8 +45,6 @@ __all__ = [
 ]
 
 Rows = TypeVar("Rows", pl.DataFrame, pl.LazyFrame)
-# By column, then by the spelling kept: every spelling that was read as that value.
-Spellings = Mapping[str, Mapping[str, tuple[str, ...]]]
 
 
 @attrs.frozen(eq=False)
@@ -62,12 +62,11 @@ Data = _Given | Source | Table | NotLoaded
 
 @attrs.frozen(eq=False)
 class Scan:
-    """A `Table` that is not in memory. Collect from `rows` inside `with reading(scan.label)`."""
+    """A `Table` that is not in memory. Collect from `rows` inside `with reading(label)`."""
 
     rows: pl.LazyFrame
     spellings: Spellings
     readings: Mapping[str, str]
-    label: str
     found: FileReading
 
 
@@ -87,24 +86,22 @@ def read_table(
         options.check_columns(frame.columns)
         if not options.missing:
             return Table(frame)
-        return Table(_without_codes(frame, options), words_met(frame.lazy(), options.over(FileReading())))
+        spellings = with_missing_words({}, frame.schema, options.over(FileReading()))
+        return Table(_without_codes(frame, options), spellings)
     source = source_of(data, options)
     with reading(source.label):
-        fixed = {*source.nameless, *(options.types or ())}
-        frame = load(source, options, set(source.rows.collect_schema()) - fixed)
-        plan = _plan(source, frame, options, needed)
-        frame = _without_codes(frame.select(plan.columns) if source.written else frame, options, plan.found)
-        return Table(frame, plan.spellings, plan.readings, plan.found)
+        numeric = set(source.loaded) - {*source.nameless, *(options.types or ())}
+        frame, plan = _typed(source, load(source, options, numeric, source.loaded), options, needed)
+    return Table(frame, plan.spellings, plan.readings, plan.found)
 
 
 def scan_table(data: Data, options: ReadOptions | None = None, needed: Callable[[str], bool] = every) -> Scan:
     """As `read_table`, with the same result and errors, but never holding the rows."""
     source = source_of(data, options)
     with reading(source.label):
-        plan = _plan(source, source.rows, options, needed)
-    rows = source.rows.select(plan.columns) if source.written else source.rows
+        rows, plan = _typed(source, source.rows, options or ReadOptions(), needed)
     spellings = data.spellings if isinstance(data, Table) else plan.spellings
-    return Scan(_without_codes(rows, options, plan.found), spellings, plan.readings, source.label, plan.found)
+    return Scan(rows, spellings, plan.readings, plan.found)
 
 
 def read_columns(
@@ -123,7 +120,7 @@ def read_columns(
             return pl.DataFrame(height=source.rows.select(pl.len()).collect().item())
         found = {name: by_name[wanted] for wanted, name in find_columns(source, by_name).items()}
         options = options or ReadOptions()
-        numeric = [name for name, wanted in found.items() if wanted.type == "Float64"]
+        numeric = [name for name, wanted in found.items() if wanted.type in ("Float64", "Int64")]
         frame = load(source, options, numeric, found)
         return _without_codes(frame.select(plan_for_model(source, frame, found, options)), options)
 
@@ -158,18 +155,24 @@ def is_lazy(data: Data) -> bool:
     return isinstance(data, str | os.PathLike | pl.LazyFrame | Source)
 
 
-def _plan(
-    source: Source,
-    rows: pl.DataFrame | pl.LazyFrame,
-    options: ReadOptions | None,
-    needed: Callable[[str], bool],
-) -> ReadPlan:
-    options, schema = options or ReadOptions(), rows.collect_schema()
-    options.check_columns(schema)
+def _typed(
+    source: Source, rows: Rows, options: ReadOptions, needed: Callable[[str], bool]
+) -> tuple[Rows, ReadPlan]:
+    """Skipped columns stay, empty, so that options may still name them."""
+    names = source.rows.collect_schema().names()
+    options.check_columns(names)
+    if source.skipped:
+        blank = pl.repeat(None, pl.len())
+        rows = rows.select(blank.alias(name) if name in source.skipped else column(name) for name in names)
     if source.written:
-        return plan_for_fit(source, rows, options, needed)
-    spellings = words_met(rows.lazy(), options.over(FileReading())) if options.missing else {}
-    return ReadPlan([], spellings, {name: describe(dtype) for name, dtype in schema.items()})
+        plan = plan_for_fit(source, rows, options, needed)
+        rows = rows.select(plan.columns)
+    else:
+        plan = ReadPlan([], {}, {name: describe(dtype) for name, dtype in rows.collect_schema().items()})
+    if options.missing:
+        spellings = with_missing_words(plan.spellings, rows.collect_schema(), options.over(plan.found))
+        plan = attrs.evolve(plan, spellings=spellings)
+    return _without_codes(rows, options, plan.found), plan
 
 
 def _without_codes(

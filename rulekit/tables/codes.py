@@ -11,6 +11,7 @@ import polars as pl
 from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
 from rulekit.model.reading import FileReading
 from rulekit.tables.frames import column
+from rulekit.tables.labels import Spellings
 from rulekit.tables.options import missing_in
 from rulekit.tables.readings import Number, dates, parsed
 
@@ -49,15 +50,16 @@ def blanks(schema: Mapping[str, pl.DataType], reading: FileReading) -> list[pl.E
     ]
 
 
-def words_met(rows: pl.LazyFrame, reading: FileReading) -> dict[str, dict[str, tuple[str, ...]]]:
-    """The words for missing that each column of text holds, as spellings, so that rules can name them."""
-    schema = {name: dtype for name, dtype in rows.collect_schema().items() if kind_of(dtype) == "text"}
-    met = [
-        column(name).cast(pl.String).filter(_is_code(name, schema[name], codes)).unique().sort().implode()
-        for name, codes in codes_by_column(schema, reading).items()
-    ]
-    found = rows.select(met).collect(engine="streaming").row(0, named=True) if met else {}
-    return {name: {MISSING_KEY: tuple(words)} for name, words in found.items() if words}
+def with_missing_words(
+    spellings: Spellings, schema: Mapping[str, pl.DataType], reading: FileReading
+) -> Spellings:
+    """Rules name the words that were given for missing, met or not, so that they hold on any raw data."""
+    found = dict(spellings)
+    for name, dtype in schema.items():
+        if kind_of(dtype) == "text" and (words := missing_in(reading.missing, name)):
+            own = found.get(name, {})
+            found[name] = {**own, MISSING_KEY: tuple(sorted({*own.get(MISSING_KEY, ()), *words}))}
+    return found
 
 
 def _is_code(name: str, dtype: pl.DataType, codes: Sequence[Value]) -> pl.Expr:

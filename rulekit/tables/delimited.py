@@ -17,12 +17,14 @@ import attrs
 from rulekit.base.errors import RulekitError, log
 from rulekit.tables.dialects import CsvDialect, find_dialect
 from rulekit.tables.grid import Grid, Header, Rescan, Row, scan_cells
-from rulekit.tables.strictness import CHUNK, LONGEST_ROW, is_strict
+from rulekit.tables.strictness import LONGEST_ROW, check_strict
 
 # Given every code page to choose from, a detector goes wrong on tables, whose words are few.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 # These are never chosen, but where one fits so many times better, the choice is in doubt.
 _RIVALS, _DOUBT = ("big5hkscs", "cp949", "cp1250", "cp1251"), 2
+_TWINS = {"gb18030", "cp949"}  # all Korean text is valid Chinese too, so here any lead is a doubt
+_CHUNK = 1 << 20  # bytes, in which the words that tell an encoding are looked for
 _SAMPLE_LINES = 100  # enough to get past any titles
 
 
@@ -41,8 +43,10 @@ def open_delimited(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header, str]:
             dialect = attrs.evolve(dialect, spaced=True)
         footed = grid.options.skip_footer is not None or grid.options.learned.skip_footer
         plain = header.line == 1 and dialect.is_plain and not footed
-        if plain and encoding in ("utf-8", "utf-8-sig") and is_strict(file, separator, len(header.names)):
-            return scan_cells(file, header, separator), header, separator
+        if plain and encoding in ("utf-8", "utf-8-sig"):
+            unpadded = check_strict(file, separator, len(header.names))
+            if unpadded is not None:
+                return scan_cells(file, header, separator, unpadded), header, separator
         return grid.data_rows(_rows(text, dialect, grid.label), header), header, separator
 
 
@@ -61,7 +65,9 @@ def encoding_of(file: IO[bytes], grid: Grid) -> str:
     if grid.options.learned.encoding:
         return _codec(grid.options.learned.encoding)
     text = sample.decode(name or "ascii", "replace")
-    better = [other for other in fit if fit[other] > _DOUBT * fit.get(name, 0)]
+    better = [
+        other for other in fit if fit[other] > (1 if {name, other} == _TWINS else _DOUBT) * fit.get(name, 0)
+    ]
     if not name or any(sample.decode(other, "replace") != text for other in better):
         raise RulekitError(
             f"Cannot tell the encoding of {grid.label}. Set --encoding, perhaps to "
@@ -104,9 +110,10 @@ def start_of(file: IO[bytes], size: int = 64) -> bytes:
 def _telling_bytes(file: IO[bytes]) -> bytes:
     """Distinct cells that are not ASCII, which may be far down. Among the others, they would be lost."""
     file.seek(0)
-    while chunk := file.read(CHUNK) + file.readline(CHUNK):
-        if not chunk.isascii():
-            cells = chunk.translate(bytes.maketrans(b',;\t\r"', b"\n" * 5)).split(b"\n")
+    while chunk := file.read(_CHUNK):
+        rest_of_line = file.readline(_CHUNK)
+        if not (chunk.isascii() and rest_of_line.isascii()):
+            cells = (chunk + rest_of_line).translate(bytes.maketrans(b',;\t\r"', b"\n" * 5)).split(b"\n")
             return b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
     return b""
 

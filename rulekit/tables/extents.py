@@ -82,17 +82,19 @@ def check_ods(book: zipfile.ZipFile, label: str) -> None:
 
 
 def _xlsx_part(book: zipfile.ZipFile, sheet: str) -> str:
-    def elements(part: str) -> Iterator[ElementTree.Element]:
-        return ElementTree.fromstring(book.read(part)).iter()
-
     links = {
         found.get("name"): value
-        for found in elements("xl/workbook.xml")
+        for found in ElementTree.fromstring(book.read("xl/workbook.xml")).iter()
         for key, value in found.items()
         if key.endswith("}id")
     }
-    targets = {found.get("Id"): found.get("Target", "") for found in elements("xl/_rels/workbook.xml.rels")}
-    return posixpath.join("/xl", targets[links[sheet]]).lstrip("/")
+    return linked_parts(book, "workbook.xml")[links[sheet]]
+
+
+def linked_parts(book: zipfile.ZipFile, index: str) -> dict[str | None, str]:
+    """The path in the zip of each part that the workbook's index links to, by the link's id."""
+    links = ElementTree.fromstring(book.read(f"xl/_rels/{index}.rels")).iter()
+    return {link.get("Id"): posixpath.join("/xl", link.get("Target", "")).lstrip("/") for link in links}
 
 
 def _whole_tags(part: IO[bytes]) -> Iterator[bytes]:

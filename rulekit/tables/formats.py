@@ -50,6 +50,11 @@ class Source:
     rescan: Rescan | None = None
     copies: Callable[[Sequence[str]], pl.LazyFrame] | None = None  # columns as written, if `rows` changes any
     parts: tuple["Source", ...] = ()  # the files of a glob, each as `open_file` gave it
+    skipped: frozenset[str] = frozenset()  # columns that a fit need not read at all
+
+    @property
+    def loaded(self) -> list[str]:
+        return [name for name in self.rows.collect_schema() if name not in self.skipped]
 
 
 @contextmanager
@@ -102,7 +107,7 @@ def open_file(path: str, options: ReadOptions, features: Collection[str]) -> Sou
             from rulekit.tables.workbook import open_workbook
 
             scan, header = open_workbook(file, grid)
-            return Source(label, scan(()), True, nameless=header.nameless, rescan=scan)
+            return Source(label, scan((), ()), True, nameless=header.nameless, rescan=scan)
         if name := statistical_format(start_of(file, _LONGEST_PREAMBLE)):
             return Source(label, open_statistical(file, grid, name), True)
         visible = bytes(byte for byte in start if 32 < byte < 127)
@@ -110,7 +115,7 @@ def open_file(path: str, options: ReadOptions, features: Collection[str]) -> Sou
             records = JsonRows(file, grid, visible.startswith(b"["))
             return checked(Source(label, records.scan(), True, copies=records.copies))
         scan, header, separator = open_delimited(file, grid)
-        return Source(label, scan(()), True, separator, header.nameless, scan)
+        return Source(label, scan((), ()), True, separator, header.nameless, scan)
 
 
 def _binary(file: IO[bytes], is_parquet: bool = False) -> pl.LazyFrame | None:

@@ -23,7 +23,8 @@ from rulekit.tables.labels import folded
 from rulekit.tables.options import ReadOptions
 
 Row = tuple[int, list[str]]  # the number of its line, from 1, and its cells
-Rescan = Callable[[Collection[str]], pl.LazyFrame]  # scans the named columns as floats, and the rest as text
+# Scans some columns as floats, some as integers where that loses nothing, and the rest as text.
+Rescan = Callable[[Collection[str], Collection[str]], pl.LazyFrame]
 
 TOTAL = re.compile(r"(?i)\W*((grand |sub)?totals?|totale|sum|summe|gesamt|合计|总计|合計)\W*")
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
@@ -216,12 +217,23 @@ class Grid:
             log.warning("Left out %s of %s with the wrong length.", counted(n_skipped, "row"), self.label)
 
 
-def scan_cells(file: IO[bytes], header: Header, separator: str) -> Rescan:
-    """For strict CSV with one line of header. A file with no path stays open as long as the function."""
+def scan_cells(file: IO[bytes], header: Header, separator: str, unpadded: Collection[int] = ()) -> Rescan:
+    """For strict CSV with one line of header. A file with no path stays open as long as the function.
+
+    `unpadded` are the positions of the columns that are known to have no leading zero.
+    """
     place: Path | IO[bytes]
     place = Path(file.name).absolute() if isinstance(file.name, str) else io.FileIO(os.dup(file.fileno()))
 
-    def scan(floats: Collection[str]) -> pl.LazyFrame:
+    def scan(floats: Collection[str], integers: Collection[str]) -> pl.LazyFrame:
+        types = [
+            pl.Float64
+            if name in floats
+            else pl.Int64
+            if name in integers and position in unpadded
+            else pl.String
+            for position, name in enumerate(header.names)
+        ]
         if not isinstance(place, Path):
             place.seek(0)
         return pl.scan_csv(
@@ -230,7 +242,7 @@ def scan_cells(file: IO[bytes], header: Header, separator: str) -> Rescan:
             separator=separator,
             new_columns=header.names,
             infer_schema=False,
-            schema_overrides=[pl.Float64 if name in floats else pl.String for name in header.names],
+            schema_overrides=types,
             null_values=[""],
         )
 

@@ -9,6 +9,9 @@ import polars as pl
 
 from rulekit.model.columns import MISSING_KEY, Column
 
+# By column, then by the spelling kept: every spelling that was read as that value.
+Spellings = Mapping[str, Mapping[str, tuple[str, ...]]]
+
 # Among categories, "none" and "-" are answers. Among numbers and dates they can only mean missing.
 _MISSING_LABELS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "(null)", "\\n", "?")
 _MISSING_VALUES = (

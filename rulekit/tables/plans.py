@@ -12,7 +12,7 @@ from rulekit.model.reading import FileReading
 from rulekit.tables.conventions import agreed
 from rulekit.tables.formats import Source
 from rulekit.tables.frames import column
-from rulekit.tables.labels import Labels, folded, known_labels, learned_labels, written_labels
+from rulekit.tables.labels import Labels, Spellings, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed
 from rulekit.tables.survey import TEXT, TypeInference, cells
@@ -35,7 +35,7 @@ class ReadPlan:
     """Selecting `columns` from the source's rows gives the table."""
 
     columns: list[pl.Expr]
-    spellings: Mapping[str, Mapping[str, tuple[str, ...]]]
+    spellings: Spellings
     readings: Mapping[str, str]
     found: FileReading = attrs.Factory(FileReading)
 
@@ -47,11 +47,11 @@ def plan_for_fit(
     for name in types:
         if name not in schema:
             raise unknown("column", name, schema)
-    rows = rows.with_columns(column(name).cast(pl.String) for name in types)
+    rows = rows.with_columns(column(name).cast(pl.String) for name in types if name not in source.skipped)
     inferred = TypeInference(source, rows, options)
     texts = {name: types.get(name) for name, dtype in rows.collect_schema().items() if dtype == pl.String}
     inferred.run(texts, spare={name for name in texts if not needed(name) and name not in types})
-    unnamed = [name for name in source.nameless if name not in types]
+    unnamed = [name for name in source.nameless if name not in (*types, *source.skipped)]
     if filled := [name for name in unnamed if inferred.columns[name].samples]:
         log.warning("Left out %s: no name in the header. To keep one, set its --types.", listed(filled))
     readings = {

@@ -36,25 +36,26 @@ def _without_words(text: pl.Expr, words: tuple[str, ...]) -> pl.Expr:
 
 
 def load(
-    source: Source, options: ReadOptions, numeric: Collection[str], names: Collection[str] | None = None
+    source: Source, options: ReadOptions, numeric: Collection[str], names: Collection[str]
 ) -> pl.DataFrame:
-    """The rows in memory. Polars itself parses those `numeric` columns that are plain floats, if it can."""
+    """Some columns in memory. Polars itself parses those `numeric` ones that are plain numbers, if it can."""
 
     def collected(rows: pl.LazyFrame) -> pl.DataFrame:
-        return (rows if names is None else rows.select(map(column, names))).collect()
+        return rows.select(map(column, names)).collect()
 
     if source.rescan and options.decimal != "comma":
-        head = collected(source.rows.head(SAMPLE_VALUES))
-        guesses = {
-            name: plain_number(head[name].to_list(), padded=True)
-            for name in numeric
-            if not options.missing_in(name)
-        }
-        floats = {name for name, guess in guesses.items() if guess and not guess.whole}
-        if options.model is None:
-            floats = {name for name in floats if not may_be_versions(set(head[name].drop_nulls().to_list()))}
-        with suppress(pl.exceptions.ComputeError):  # type inference will find what does not fit
-            return collected(source.rescan(floats))
+        head, integers, floats = collected(source.rows.head(SAMPLE_VALUES)), set(), set()
+        for name in numeric:
+            values = head[name].to_list()
+            if options.missing_in(name) or not (guess := plain_number(values, padded=True)):
+                continue
+            if guess.whole:
+                integers.add(name)
+            elif options.model or not may_be_versions(set(filter(None, values))):
+                floats.add(name)
+        for tried in (integers, ()) if integers and floats else (integers,):
+            with suppress(pl.exceptions.ComputeError):  # type inference will find what does not fit
+                return collected(source.rescan(floats, tried))
     return collected(source.rows)
 
 

@@ -1,5 +1,6 @@
 """Open a sheet of an Excel or OpenDocument workbook as columns of text."""
 
+import struct
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,8 +11,12 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from rulekit.base.errors import RulekitError, listed, log, unknown
 from rulekit.model.columns import EXACT_IN_A_FLOAT
+from rulekit.tables.binary_extents import check_xls, check_xlsb
 from rulekit.tables.extents import MOST_SPARSE_CELLS, check_extent, check_ods, check_xlsx
 from rulekit.tables.grid import Grid, Header, Rescan, Row
+
+# A file that our look at its extent cannot follow is left to the reader, and is checked once loaded.
+_ODD_LAYOUT = (LookupError, OSError, ParseError, UnicodeError, struct.error)
 
 
 def open_workbook(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header]:
@@ -19,6 +24,9 @@ def open_workbook(file: IO[bytes], grid: Grid) -> tuple[Rescan, Header]:
         archive = zipfile.ZipFile(file) if zipfile.is_zipfile(file) else None
         if archive and "content.xml" in archive.namelist():
             check_ods(archive, grid.label)
+        elif not archive:
+            with suppress(*_ODD_LAYOUT):
+                check_xls(file, grid.label)
         file.seek(0)
         cells = _sheet_cells(CalamineWorkbook.from_filelike(file), archive, grid)
     except (CalamineError, RuntimeError) as error:  # the second is for a zip that is encrypted or exotic
@@ -45,8 +53,9 @@ def _sheet_cells(book: CalamineWorkbook, archive: zipfile.ZipFile | None, grid: 
     chosen = None
     for name in shown if wanted is None else [wanted]:
         if archive:
-            with suppress(KeyError, ParseError):  # it is not laid out as .xlsx, and is checked once loaded
-                check_xlsx(archive, grid.label, name)
+            check = check_xlsb if "xl/workbook.bin" in archive.namelist() else check_xlsx
+            with suppress(*_ODD_LAYOUT):
+                check(archive, grid.label, name)
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if min(sheet.height, sheet.width) > 1:  # anything less may be a cover
             chosen = sheet

@@ -196,3 +196,9 @@ def test_both_parsers_return_what_was_written(rows, separator, ending, title, tm
     path.write_bytes(out.getvalue().encode())
     options = ReadOptions(types={"a": "text", "b": "text"}, separator=separator)
     assert read_table(path, options).frame.with_columns(pl.all().fill_null("")).rows() == rows
+
+
+@pytest.mark.parametrize("words", ["도시", "불합격", "소득,가격", "주소,부산", "이름,나이,성별"])
+def test_short_korean_is_not_taken_for_chinese(words, file):
+    with pytest.raises(rulekit.RulekitError, match="Set --encoding"):
+        read_table(file(f"{words},y\n".encode("cp949") + b"1," * len(words.split(",")) + b"a\n"))

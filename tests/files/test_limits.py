@@ -1,14 +1,21 @@
 """Small files that would take gigabytes are read cheaply, or refused."""
 
 import json
+import struct
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
+import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
+from python_calamine import CalamineWorkbook
 
 import rulekit
-from rulekit.tables import ReadOptions, read_table
+from rulekit.learners.fitting import FitJob
+from rulekit.tables import ReadOptions, read_table, workbook
 
 
 @pytest.fixture(autouse=True)
@@ -86,3 +93,84 @@ def test_a_far_cell_in_an_opendocument_sheet(far):
             read_table("book.ods")
     else:
         assert read_table("book.ods").frame.rows() == [("a", "b")]
+
+
+def write_xls(cells):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Données")
+    for row, column, value in cells:
+        sheet.write(row, column, value)
+    book.save("book")
+
+
+def write_xlsb(cells):
+    def record(kind, body=b""):
+        return bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128]) + bytes([len(body)]) + body
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    rows = b"".join(
+        record(0, struct.pack("<I", row) + bytes(13))
+        + record(6, struct.pack("<II", column, 0) + text(str(value)))
+        for row, column, value in cells
+    )
+    index = record(156, bytes(8) + text("r1") + text("Données")) + record(144) + record(157)
+    link = (
+        '<Relationships><Relationship Id="r1" Type="x/worksheet" Target="worksheets/s.bin"/></Relationships>'
+    )
+    with zipfile.ZipFile("book", "w") as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+        book.writestr("xl/workbook.bin", index)
+        book.writestr("xl/_rels/workbook.bin.rels", link)
+        book.writestr("xl/worksheets/s.bin", record(148, bytes(16)) + record(145) + rows + record(146))
+
+
+@pytest.mark.parametrize("write", [write_xls, write_xlsb])
+def test_a_far_cell_in_a_binary_sheet_is_refused_before_it_is_loaded(write, monkeypatch):
+    cells = [(0, 0, "x"), (0, 1, "y"), (1, 0, 1), (1, 1, 2)]
+    write(cells)
+    assert read_table("book").frame.rows() == [(1, 2)]
+
+    class Unloadable:
+        @staticmethod
+        def from_filelike(file):
+            assert write is write_xlsb, "opening an .xls file loads its sheets"
+            book = CalamineWorkbook.from_filelike(file)
+            return SimpleNamespace(sheet_names=book.sheet_names, sheets_metadata=book.sheets_metadata)
+
+    monkeypatch.setattr(workbook, "CalamineWorkbook", Unloadable)
+    write([*cells, (65_535, 255, "stray")])
+    with pytest.raises(rulekit.RulekitError, match=r"'Données' .* row 65,536 and column 256, but has only 5"):
+        read_table("book")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("form", ["csv", "parquet", "ipc", "lazy"])
+def test_an_excluded_column_is_not_loaded(form, stream):
+    frame = pl.DataFrame({"note": ["long"] * 40, "x": range(100, 900, 20), "y": [False] * 20 + [True] * 20})
+    if form == "lazy":
+        data = frame.lazy().with_columns(pl.col("note").cast(pl.Int64))  # which fails if it is computed
+    else:
+        getattr(frame, f"write_{form}")(data := "data")
+    job = FitJob.of({"target": "y", "exclude": ["note"], "stream": stream})
+    with job.opened(data) as table:
+        assert (table.schema if stream else table.frame.schema)["note"] == pl.Null
+        assert job.fit(table)[0].predict(frame).equals(frame["y"])
+
+
+def test_a_criterion_may_still_read_an_excluded_column():
+    pl.DataFrame({"z": [0, 5] * 20, "x": [1, 2] * 20, "y": [1.5, 2.5] * 20}).write_csv("data")
+    criterion = rulekit.Criterion(
+        "gap", lambda splits: abs(np.diff(splits.extra["z"], axis=0)[0]), statistics={"z": pl.col("z")}
+    )
+    assert rulekit.fit("data", "y", exclude=["z"], criterion=criterion, prune=None).n_rules == 2
+
+
+@pytest.mark.parametrize(
+    ("late", "last"),
+    [("7", 7), ("007", "007"), ('"007"', "007"), ("7.5", 7.5), ("NA", None), ("1e3", 1000.0)],
+)
+def test_integers_are_decided_from_every_row(late, last):
+    Path("data").write_text("day,n,m,f\n" + "01,10,200,0.5\n" * 30_000 + f"02,{late},100,1.05\n")
+    assert read_table("data").frame.row(-1) == ("02", last, 100, 1.05)

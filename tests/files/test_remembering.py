@@ -182,3 +182,16 @@ def test_a_further_code_may_be_given_for_new_data():
     assert model.predict(frame, missing={"score": 0}).to_list() == ["high", "high", "low"]
     with pytest.raises(RulekitError, match="Did you mean 'score'"):
         model.predict(frame, missing={"scor": 0})
+
+
+@pytest.mark.parametrize("kind", ["frame", "file", "streamed"])
+def test_a_word_for_missing_that_training_never_met(kind, tmp_path):
+    frame = pl.DataFrame({"plan": ["a"] * 30 + ["b", None] * 10, "y": ["stays"] * 30 + ["goes"] * 20})
+    frame.write_csv(path := tmp_path / "t.csv")
+    model = rulekit.fit(frame if kind == "frame" else path, "y", missing="refused", stream=kind == "streamed")
+    new = pl.DataFrame({"plan": ["refused", None, "new"], "k": 1})
+    new.write_csv(path)
+    assert model.predict(new).to_list() == model.predict(path).to_list() == ["goes", "goes", "stays"]
+    assert (
+        duckdb.sql(f"SELECT {model.export('sql', dialect='duckdb')} FROM '{path}'").fetchall()[0][0] == "goes"
+    )
