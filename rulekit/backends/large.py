@@ -35,6 +35,7 @@ class RowCounts:
     n_answered: int  # that have a target
     n_usable: int  # that also weigh something
     weight: float  # of the usable rows
+    exposure: float = 0  # of the usable rows, each times its weight, if there is such a column
 
 
 class HeldRows(Protocol):

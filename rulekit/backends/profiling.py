@@ -19,9 +19,15 @@ from rulekit.backends.preparing.identifiers import tally_of
 from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.prepared import PreparedTable
 from rulekit.backends.preparing.rows import check_rows, check_target
-from rulekit.backends.preparing.target import MAX_CLASSES, EncodedTarget, class_positions, read_target
+from rulekit.backends.preparing.target import (
+    MAX_CLASSES,
+    EncodedTarget,
+    class_positions,
+    read_rates,
+    read_target,
+)
 from rulekit.backends.preparing.training import usable_rows
-from rulekit.backends.preparing.weights import check_weights_column, scale_for
+from rulekit.backends.preparing.weights import check_exposure_column, check_weights_column, scale_for
 from rulekit.base.errors import RulekitError, progress, quietly
 from rulekit.base.threads import Workers
 from rulekit.engine.bin_mappers import LARGEST, BinMapper, BinMappers, ticks
@@ -61,7 +67,8 @@ class PreparedLarge(PreparedTable):
         for name in scorer.statistics:
             statistic_columns(name, scorer, self.sample.columns)
             self.table.check_statistic(name, scorer, self.sample)
-        counter = self.rows.counter(self.builder(scorer), self.weight_scale, self.scheme, self.workers)
+        scale = self.weight_scale / self.mean_exposure
+        counter = self.rows.counter(self.builder(scorer), scale, self.scheme, self.workers)
         bounds = np.array([self._bounds(self.mappers[index]) for index in range(len(self.mappers))])
         weighted = self.options.weights is not None
         return LargeBackend(counter, self.mappers, bounds, scorer, self.n_rows, weighted)
@@ -84,6 +91,8 @@ def needed_columns(table: LargeTable, options: DataOptions, roles: ColumnRoles) 
     check_target(options.target, table.schema)
     Column.of(options.target, table.schema[options.target])
     candidate_columns(table.schema, options)
+    if options.exposure:
+        check_exposure_column(options.target, options.exposure, table.schema)
     if isinstance(options.weights, str):
         check_weights_column(options.weights, table.schema)
     elif options.weights is not None:
@@ -134,6 +143,7 @@ def prepare_large(
             target=target,
             mappers=profile.mappers(len(target.classes)),
             identifiers=selection.identifiers,
+            mean_exposure=rows.row_counts.exposure / rows.row_counts.weight if options.exposure else 1,
             table=table,
             rows=rows,
             drawn=profile.sample,
@@ -166,13 +176,15 @@ class _Profile:
 
     def target(self) -> tuple[EncodedTarget, Floats]:
         name, task = self._options.target, self._options.task
+        slots = np.array([self._rows.row_counts.weight])
+        if self._options.exposure:
+            return read_rates(self.sample, self._options), slots
         seen = self.sample.get_column(name)
         parts, found = [seen, self._extremes.get_column(name, default=seen)], None
         if task != "regression" and anonymous(seen).n_unique() <= MAX_CLASSES:
             found = self._rows.distinct(name, MAX_CLASSES + 1)
             parts.append(found.get_column("value").alias(name))
         target = read_target(pl.concat(parts), task, self._n_rows)
-        slots = np.array([self._rows.row_counts.weight])
         if found is not None and target.classes:
             positions = class_positions(found["value"].sort(), found["value"])
             slots = np.bincount(positions, found["weight"].to_numpy()).astype(float)

@@ -89,6 +89,8 @@ class FitJob:
             model = learner.fit(binned, self.configuration.settings)
         if not isinstance(model, Model):
             raise PluginError(f"Learner {learner.name!r} must return a model, such as `table.rule_set(...)`.")
+        if self.options.exposure:
+            model = attrs.evolve(model, exposure=self.options.exposure)
         if isinstance(model, RuleModel):  # these steps go by the rows that take each rule
             if binned.share < 1:
                 from rulekit.learners.sampling import counted_on_all_rows

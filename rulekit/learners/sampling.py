@@ -30,7 +30,7 @@ def searched_sample(table: LargeTable, options: DataOptions, roles: ColumnRoles)
     log.info("Searching a sample of the %s. The rules are then counted on all.", counted(n_rows, "row"))
 
     def tally_all(name: str, low: int, high: int) -> Floats:
-        with table.hold([options.target, name], attrs.evolve(options, weights=None)) as rows:
+        with table.hold([options.target, name], attrs.evolve(options, weights=None, exposure=None)) as rows:
             return tally(rows, name, low, high)
 
     drawn = attrs.asdict(table.as_table(frame), recurse=False)

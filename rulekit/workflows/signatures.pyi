@@ -32,6 +32,7 @@ def fit(
     order: Mapping[str, Iterable[Any]] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
+    exposure: str | None = None,
     class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | None = None,
     group: str | Iterable[str] = (),
@@ -82,6 +83,7 @@ def fit(
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
@@ -128,6 +130,7 @@ def fit_rules(
     order: Mapping[str, Iterable[Any]] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
+    exposure: str | None = None,
     class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | None = None,
     group: str | Iterable[str] = (),
@@ -174,6 +177,7 @@ def fit_rules(
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
@@ -222,6 +226,7 @@ def explain(
     order: Mapping[str, Iterable[Any]] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
+    exposure: str | None = None,
     class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | None = None,
     group: str | Iterable[str] = (),
@@ -269,6 +274,7 @@ def explain(
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
@@ -328,6 +334,7 @@ def compare(
     order: Mapping[str, Iterable[Any]] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
+    exposure: str | None = None,
     class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | None = None,
     group: str | Iterable[str] = (),
@@ -389,6 +396,7 @@ def compare(
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.

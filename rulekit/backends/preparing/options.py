@@ -35,6 +35,9 @@ class DataOptions:
         None, help="The class that is the event. Monotone constraints and exported probabilities refer to it."
     )
     weights: str | Any = option(None, help="A column of weights. A row of weight 3 counts as three rows.")
+    exposure: str | None = option(
+        None, help="A column such as policy years. The model then predicts the target for each unit of it."
+    )
     class_weights: Mapping[Any, float] | Literal["balanced"] | None = option(
         None, help="How much each class matters (CLASS=WEIGHT), or 'balanced'."
     )
@@ -63,7 +66,7 @@ class DataOptions:
     @property
     def auxiliary(self) -> set[str]:
         """The columns that weigh or group the rows. They are features only if listed as such."""
-        return {name for name in (self.weights, *self.group) if isinstance(name, str)}
+        return {name for name in (self.weights, self.exposure, *self.group) if isinstance(name, str)}
 
     def reads(self, column: str) -> bool:
         """Whether a column is the target, auxiliary, the time or a possible feature."""

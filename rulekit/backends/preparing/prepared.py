@@ -35,6 +35,7 @@ class PreparedTable(abc.ABC):
     target: EncodedTarget  # off memory, its values are those of a sample
     mappers: BinMappers
     identifiers: tuple[str, ...]  # the columns that were left out as such; not free text
+    mean_exposure: float = 1
 
     @property
     @abc.abstractmethod
@@ -90,6 +91,8 @@ class PreparedTable(abc.ABC):
             positive=positive,
             options=criterion_options,
             center=center,
+            exposure=self.options.exposure,
+            mean_exposure=self.mean_exposure,
             class_weights=class_weights,
         )
         return BoundCriterion.of(criterion, setup, costs)
@@ -110,4 +113,5 @@ class PreparedTable(abc.ABC):
         n_classes = len(self.target.classes)
         classes = f", {n_classes} class{'' if n_classes == 1 else 'es'}" if n_classes else ""
         sizes = counted(self.n_rows, "row"), counted(len(self.mappers), "column")
-        log.info("Learning %r (%s%s) from %s and %s.", self.options.target, self.target.task, classes, *sizes)
+        task = f"a rate per {self.options.exposure!r}" if self.options.exposure else self.target.task
+        log.info("Learning %r (%s%s) from %s and %s.", self.options.target, task, classes, *sizes)

@@ -7,7 +7,7 @@ import polars as pl
 
 from rulekit.backends.large import RowCounts
 from rulekit.backends.preparing.options import DataOptions
-from rulekit.backends.preparing.weights import row_weights
+from rulekit.backends.preparing.weights import exposed, row_exposures, row_weights
 from rulekit.base.errors import RulekitError, counted, log, unknown
 from rulekit.engine.totals import Floats, Mask
 from rulekit.model.columns import anonymous
@@ -34,17 +34,20 @@ def find_usable(
     target = frame.get_column(options.target)
     whole = not target.null_count() and not target.dtype.is_float()  # spares a query, which a tiny fit feels
     usable = has_target = np.ones(frame.height, bool) if whole else answered(target).to_numpy()
-    weights = None
+    weights = exposures = None
     if options.weights is not None and frame.height:
         weights = row_weights(frame, options.weights, before.n_rows)
-        usable = has_target & (weights > 0)
-        weights = weights[usable]
-    n_usable = int(np.count_nonzero(usable))
+        usable = usable & (weights > 0)
+    if options.exposure and has_target.any():
+        exposures = row_exposures(frame, options.target, options.exposure, before.n_rows)
+        usable = usable & (exposures > 0)
+    n_usable, weights = int(np.count_nonzero(usable)), None if weights is None else weights[usable]
     counts = RowCounts(
         before.n_rows + frame.height,
         before.n_answered + int(np.count_nonzero(has_target)),
         before.n_usable + n_usable,
         before.weight + (n_usable if weights is None else float(weights.sum())),
+        before.exposure + (0 if exposures is None else float(exposed(exposures[usable], weights).sum())),
     )
     return usable, weights, counts
 
@@ -57,4 +60,4 @@ def check_rows(target: str, counts: RowCounts) -> None:
     if n_left_out := counts.n_rows - counts.n_answered:
         log.warning("Left out %s with no value of %r.", counted(n_left_out, "row"), target)
     if not counts.n_usable:
-        raise RulekitError("The weights are all zero. Give some rows a weight above zero.")
+        raise RulekitError("The weights or exposures are all zero. Give some rows one above zero.")

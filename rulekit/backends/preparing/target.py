@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import polars as pl
 
+from rulekit.backends.preparing.options import DataOptions
 from rulekit.backends.preparing.weights import class_position
 from rulekit.base.errors import RulekitError
 from rulekit.engine.binning import Codes, code_categories, code_distinct
@@ -48,6 +49,17 @@ def read_target(series: pl.Series, task: Task | None, n_rows: int) -> EncodedTar
         ):
             return EncodedTarget(column, _checked_classes(column, values), codes - 1)
     return _quantity(column, series)
+
+
+def read_rates(frame: pl.DataFrame, options: DataOptions) -> EncodedTarget:
+    """The target for each unit of exposure."""
+    assert options.exposure
+    if options.task == "classification":
+        raise RulekitError("An exposure makes the target a rate, which is regression. Leave out the task.")
+    counts, exposures = (
+        frame.get_column(name).cast(pl.Float64).to_numpy() for name in (options.target, options.exposure)
+    )
+    return _quantity(Column(options.target, "Float64"), pl.Series(counts / exposures))
 
 
 def positive_class(named: Any, classes: tuple[Value, ...]) -> Value | None:

@@ -16,8 +16,8 @@ from rulekit.backends.preparing.identifiers import FEWEST_VALUES, SampledTable, 
 from rulekit.backends.preparing.options import ColumnRoles, DataOptions
 from rulekit.backends.preparing.prepared import PreparedTable
 from rulekit.backends.preparing.rows import check_rows, check_target, find_usable
-from rulekit.backends.preparing.target import read_target
-from rulekit.backends.preparing.weights import scale_for
+from rulekit.backends.preparing.target import read_rates, read_target
+from rulekit.backends.preparing.weights import exposed, scale_for
 from rulekit.base.threads import Workers
 from rulekit.engine import binning
 from rulekit.engine.bin_mappers import BinMapper, BinMappers
@@ -35,12 +35,21 @@ class PreparedInMemory(PreparedTable):
     """The rows that have a target and a weight, with every feature coded."""
 
     frame: pl.DataFrame
-    weights: Floats | None
+    weights: Floats | None  # times each row's exposure over the mean, if there is one
     codes: binning.Codes  # (feature, row)
 
     @property
     def n_rows(self) -> int:
         return self.frame.height
+
+    @property
+    def given_weights(self) -> Floats | None:
+        """How many rows each stands for, whatever its exposure."""
+        if self.weights is None or not self.options.exposure:
+            return self.weights
+        if self.options.weights is None:
+            return None
+        return self.weights * self.mean_exposure / _numbers(self.frame, self.options.exposure)
 
     @functools.cached_property
     def sample(self) -> pl.DataFrame:
@@ -85,7 +94,13 @@ def prepare(table: Table, options: DataOptions, roles: ColumnRoles, workers: Wor
     if weights is not None and is_table_of_counts(frame, weights, options):
         rows, weights = expanded(weights)
         frame, weights = _taken(frame, rows), None if (weights == 1).all() else weights
-    target = read_target(frame.get_column(options.target), options.task, frame.height)
+    mean_exposure = 1.0
+    if options.exposure:
+        target, exposures = read_rates(frame, options), _numbers(frame, options.exposure)
+        mean_exposure = float(np.average(exposures, weights=weights))
+        weights = exposed(exposures, weights) / mean_exposure
+    else:
+        target = read_target(frame.get_column(options.target), options.task, frame.height)
 
     def tally(name: str, low: int, high: int) -> Floats:
         series = anonymous(frame.get_column(name))
@@ -103,6 +118,7 @@ def prepare(table: Table, options: DataOptions, roles: ColumnRoles, workers: Wor
         target=target,
         mappers=mappers,
         identifiers=selection.identifiers,
+        mean_exposure=mean_exposure,
         frame=frame,
         weights=weights,
         codes=codes,
@@ -117,6 +133,10 @@ def usable_rows(frame: pl.DataFrame, options: DataOptions) -> tuple[pl.DataFrame
     usable, weights, counts = find_usable(frame, options)
     check_rows(options.target, counts)
     return filtered(frame, usable), None if weights is None else weights * scale_for(counts)
+
+
+def _numbers(frame: pl.DataFrame, name: str) -> Floats:
+    return frame.get_column(name).cast(pl.Float64).to_numpy()
 
 
 def filtered(frame: pl.DataFrame, kept: Mask) -> pl.DataFrame:

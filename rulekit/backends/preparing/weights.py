@@ -38,11 +38,52 @@ def row_weights(frame: pl.DataFrame, weights: Any, rows_before: int = 0) -> Floa
     return numbers
 
 
-def check_weights_column(name: str, schema: Mapping[str, pl.DataType]) -> None:
+def check_weights_column(name: str, schema: Mapping[str, pl.DataType], role: str = "weights") -> None:
     if name not in schema:
-        raise unknown("weights column", name, schema)
+        raise unknown(f"{role} column", name, schema)
     if not (schema[name].is_numeric() or schema[name] == pl.Boolean):
-        raise RulekitError(f"The weights in {name!r} must be numbers, not {schema[name]}. Convert them.")
+        raise RulekitError(f"The {role} in {name!r} must be numbers, not {schema[name]}. Convert them.")
+
+
+def check_exposure_column(target: str, exposure: str, schema: Mapping[str, pl.DataType]) -> None:
+    if exposure == target:
+        raise RulekitError(f"The target {target!r} cannot be its own exposure. Name another column.")
+    check_weights_column(exposure, schema, "exposure")
+    check_weights_column(target, schema, "counts")
+
+
+def row_exposures(frame: pl.DataFrame, target: str, exposure: str, rows_before: int = 0) -> Floats:
+    """The exposures, checked against the counts in the target. A row with no count has 0."""
+    check_exposure_column(target, exposure, frame.schema)
+    counts, exposures = (frame.get_column(name).cast(pl.Float64).to_numpy() for name in (target, exposure))
+    exposures = np.where(np.isnan(counts), 0, exposures)
+    in_range = (exposures >= 0) & (exposures <= HEAVIEST)
+    bad = np.flatnonzero(~in_range | (counts < 0) | (counts > exposures * HEAVIEST))
+    if len(bad):
+        raise bad_exposure(
+            target, exposure, (counts[bad[0]], exposures[bad[0]]), f"row {rows_before + bad[0] + 1}"
+        )
+    return exposures
+
+
+def exposed(exposures: Floats, weights: Floats | None) -> Floats:
+    """What each row weighs in a rate."""
+    return exposures if weights is None else exposures * weights
+
+
+def bad_exposure(
+    target: str, exposure: str, values: tuple[float, float | None] | None = None, row: str = "a row"
+) -> RulekitError:
+    """`values` are the row's count and exposure, if they are known."""
+    found = f"{row} is not so"
+    if values:
+        count, units = values
+        amount = "a missing exposure" if units is None or math.isnan(units) else f"an exposure of {units:g}"
+        found = f"{row} has a count of {count:g} and {amount}"
+    return RulekitError(
+        f"The counts in {target!r} and the exposure in {exposure!r} must be finite and not negative, "
+        f"and a count above 0 needs an exposure above 0, but {found}. Mend or remove such rows."
+    )
 
 
 def bad_weight(weights: Any, number: float, row: str = "a row") -> RulekitError:

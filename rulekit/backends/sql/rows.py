@@ -7,7 +7,7 @@ import polars as pl
 
 from rulekit.backends.large import RowCounts
 from rulekit.backends.preparing.options import DataOptions
-from rulekit.backends.preparing.weights import HEAVIEST, bad_weight
+from rulekit.backends.preparing.weights import HEAVIEST, bad_exposure, bad_weight
 from rulekit.backends.sql.coding import Coding
 from rulekit.backends.sql.counter import DatabaseCounter
 from rulekit.backends.sql.curves import Curve
@@ -32,8 +32,9 @@ class DatabaseRows:
         self._weight = relation.double(options.weights) if options.weights else None
         self._curves: dict[str, Curve] = {}
         answered = f"{relation.aliases[options.target]} IS NOT NULL"
-        usable = f"{answered} AND {self._weight} > 0" if self._weight else answered
-        self.row_counts = self._count_rows(plain, answered, usable, options.weights)
+        self._exposure = relation.double(options.exposure) if options.exposure else None
+        usable = " AND ".join([answered, *(f"{one} > 0" for one in (self._weight, self._exposure) if one)])
+        self.row_counts = self._count_rows(plain, answered, usable, options)
         if self.row_counts.n_usable < self.row_counts.n_rows:
             plain, numbered = (f"SELECT * FROM ({rows}) AS r WHERE {usable}" for rows in (plain, numbered))
         self._plain, self._numbered = plain, numbered
@@ -72,9 +73,14 @@ class DatabaseRows:
         relation, scorer, number = self._relation, builder.scorer, self._engine.number
         amounts = [statistic_sql(name, scorer, relation) for name in scorer.statistics]
         if not scorer.setup.classes:
-            offset = f"({relation.double(scorer.setup.target)} - {number(scorer.setup.center)})"
+            value = relation.double(scorer.setup.target)
+            if self._exposure:
+                value = f"{value} / {self._exposure}"
+                amounts = [f"({number(scorer.setup.mean_exposure)} / {self._exposure})", *amounts]
+            offset = f"({value} - {number(scorer.setup.center)})"
             amounts = [offset, f"{offset} * {offset}", *amounts]
-        weight = self._weight and f"({self._weight} * {number(weight_scale)})"
+        factors = " * ".join(filter(None, (self._weight, self._exposure)))
+        weight = f"({factors} * {number(weight_scale)})" if factors else None
         if weight:
             amounts = [f"{amount} * {weight}" for amount in amounts]
         coding = Coding(relation, builder.mappers, scorer.setup, self._curves)
@@ -84,21 +90,32 @@ class DatabaseRows:
             numbered = f"SELECT {', '.join(items)} FROM ({numbered}) AS r"
         return DatabaseCounter(coding, builder, self._plain, numbered, weight, amounts)
 
-    def _count_rows(self, rows: str, answered: str, usable: str, weights: str | None) -> RowCounts:
-        counts = ["COUNT(*)", *(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in (answered, usable))]
-        if not (weight := self._weight):
-            n_rows, n_answered, n_usable = self._row(counts, rows)
-            return RowCounts(n_rows, n_answered, n_usable, n_usable)
-        checks = [
-            f"SUM(CASE WHEN {usable} THEN {weight} END)",
-            *(f"{f}({weight})" for f in ("COUNT", "MIN", "MAX")),
+    def _count_rows(self, rows: str, answered: str, usable: str, options: DataOptions) -> RowCounts:
+        """The same scan looks for a bad weight or exposure."""
+        weight, exposure, query = (
+            self._weight or self._engine.number(1),
+            self._exposure,
+            self._engine.database.rows,
+        )
+        heaviest = self._engine.number(HEAVIEST)
+        weight_is_bad, rate_is_bad = f"{weight} IS NULL OR {weight} < 0 OR {weight} > {heaviest}", "FALSE"
+        if exposure:
+            count = self._relation.double(options.target)
+            in_range = (
+                f"{exposure} BETWEEN 0 AND {heaviest} AND {count} BETWEEN 0 AND {exposure} * {heaviest}"
+            )
+            rate_is_bad = f"{answered} AND NOT COALESCE({in_range}, FALSE)"
+        items = [
+            f"COUNT(CASE WHEN {test} THEN 1 END)"
+            for test in (weight_is_bad, rate_is_bad, "TRUE", answered, usable)
         ]
-        n_rows, n_answered, n_usable, total, n_weights, least, most = self._row(counts + checks, rows)
-        if n_weights < n_rows:
-            raise bad_weight(weights, np.nan)
-        if n_rows and (least < 0 or most > HEAVIEST):
-            raise bad_weight(weights, least if least < 0 else most)
-        return RowCounts(n_rows, n_answered, n_usable, total or 0)
-
-    def _row(self, items: list[str], rows: str) -> tuple[int, ...]:
-        return self._engine.database.rows(f"SELECT {', '.join(items)} FROM ({rows}) AS r")[0]
+        for amount in (weight, f"{weight} * {exposure or 0}"):
+            items.append(f"COALESCE(SUM(CASE WHEN {usable} THEN {amount} END), 0)")
+        n_bad_weights, n_bad_rates, *counts = query(f"SELECT {', '.join(items)} FROM ({rows}) AS r")[0]
+        if n_bad_weights:
+            (found,) = query(f"SELECT {weight} FROM ({rows}) AS r WHERE {weight_is_bad} LIMIT 1")[0]
+            raise bad_weight(options.weights, np.nan if found is None else found)
+        if n_bad_rates and options.exposure:
+            found = query(f"SELECT {count}, {exposure} FROM ({rows}) AS r WHERE {rate_is_bad} LIMIT 1")[0]
+            raise bad_exposure(options.target, options.exposure, found)
+        return RowCounts(*counts)

@@ -12,6 +12,7 @@ from rulekit.backends.preparing.amounts import row_amounts, statistic_columns
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.backends.preparing.rows import NO_ROWS, find_usable
 from rulekit.backends.preparing.target import class_positions
+from rulekit.backends.preparing.weights import exposed
 from rulekit.backends.spill_file import SpillFile
 from rulekit.backends.streaming.chunks import Chunk, ChunkCounter
 from rulekit.base.errors import counted, progress
@@ -112,6 +113,9 @@ class SpilledRows:
         """The slot and the amounts of each row."""
         setup, weights = scorer.setup, self._weights(columns)
         read = [name for each in scorer.statistics for name in statistic_columns(each, scorer, columns)]
+        if setup.exposure:
+            read.append(setup.exposure)
+            weights = exposed(columns[setup.exposure]().cast(pl.Float64).to_numpy(), weights)
         frame = pl.DataFrame({name: columns[name]() for name in (setup.target, *read)})
         slots = np.zeros(frame.height, np.uint16)
         if setup.classes:
