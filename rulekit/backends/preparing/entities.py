@@ -4,6 +4,7 @@ A key is a list of the columns that stay the same for an entity. A column's chan
 rows agreeing in it.
 """
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,6 +32,7 @@ _ALIKE = 1.1  # chances within this factor are the same
 _IN_RUNS = 0.7  # a column comes in runs if it changes at most this often, relative to chance
 _TOGETHER = 1.3  # columns change together if their numbers of runs are within this factor
 _IRREGULAR, _SPARSE = 0.5, 0.02  # shares of the possible values in a column's range that occur
+_FINE, _LONG_SERIES = 0.03, 5  # a chance, and a number of rows
 _NEAR = 0.05  # of a column's ranks: a smaller step from one row to the next is a drift
 _ANCHORS, _KEY_COLUMNS, _SEARCHED_COLUMNS, _COMPARED_PAIRS = 4, 4, 100, 4000  # these bound the time
 
@@ -67,12 +69,14 @@ class EntitySearch:
         chances = self._chances
         repeating = np.flatnonzero((chances < _CONSTANT) & (chances * self._n_pairs >= _FEWEST_PAIRS))
         finest_first = repeating[chances[repeating].argsort(kind="stable")]
-        if not self._mostly_copies:
+        if self._ordered.any() and not self._mostly_copies:
             yield from self._balanced(finest_first.tolist())
             yield from self._in_runs(finest_first)
         anchors = finest_first[chances[finest_first] <= 1 / _FEWEST_GROUPS].tolist()
         for anchor in anchors[:_ANCHORS]:
-            yield from self._grown_from(anchor)
+            # A coarse column is worth the time only if each of its values could be one long series.
+            if chances[anchor] <= _FINE or self._sizes[anchor].min() >= _LONG_SERIES:
+                yield from self._grown_from(anchor)
         for anchor in anchors:
             # A measurement this fine would hardly repeat, unless the same thing was measured again.
             recurs = _mostly_repeat(self._sizes[anchor])
@@ -114,7 +118,7 @@ class EntitySearch:
             first, second = _pairs_of(hashes)
             if len(first) < _FEWEST_PAIRS:
                 return
-            agreement = (self._hashes[:, first] == self._hashes[:, second]).mean(axis=1)
+            agreement = self._agreement(first, second)
             constant = np.flatnonzero(agreement >= _CONSTANT)
             noise = _SIGNIFICANT * np.sqrt(chances * (1 - chances) / len(first))
             # Merely correlated columns have neither: others that they fix, nor a period that never repeats.
@@ -140,10 +144,14 @@ class EntitySearch:
                 return
             key.append(int(excess.argmax()))
 
+    def _agreement(self, first: Ints, second: Ints) -> Floats:
+        """For each column, the share of these pairs of rows that agree in it."""
+        shares: Floats = (self._hashes.take(first, axis=1) == self._hashes.take(second, axis=1)).mean(axis=1)
+        return shares
+
     def _completed(self, key: list[int]) -> list[int]:
         """With every column that the key fixes."""
-        first, second = _pairs_of(combined(self._hashes[key]))
-        constant = (self._hashes[:, first] == self._hashes[:, second]).mean(axis=1) >= _CONSTANT
+        constant = self._agreement(*_pairs_of(combined(self._hashes[key]))) >= _CONSTANT
         is_copy = constant.all() and len(constant) == len(self._columns)
         return np.flatnonzero(constant & (is_copy | (self._chances < _CONSTANT))).tolist()
 
@@ -249,9 +257,8 @@ def _likeness(target: pl.Series, first: Ints, second: Ints) -> float:
     agreement = float((hashes[first] == hashes[second]).mean() - chance) / (1 - chance)
     if not target.dtype.is_numeric():
         return agreement
-    ranks: Floats = np.unique(anonymous(target).to_physical().to_numpy(), return_inverse=True)[1].astype(
-        float
-    )
+    numbers = anonymous(target).cast(pl.Float64).to_numpy()
+    ranks = np.unique(numbers, return_inverse=True)[1].astype(float)
     ranks -= ranks.mean()
     return max(agreement, float((ranks[first] * ranks[second]).mean() / (ranks * ranks).mean()))
 
@@ -273,9 +280,14 @@ def _chance(sizes: Ints) -> float:
     return float(sizes @ sizes - n_rows) / max(n_rows * (n_rows - 1), 1)
 
 
+@functools.lru_cache(maxsize=1)
+def _permutation(count: int) -> Ints:
+    return np.random.default_rng(0).permutation(count)
+
+
 def _pairs_of(hashes: Hashes) -> tuple[Ints, Ints]:
     """Some random pairs of rows with the same hash."""
-    shuffled = np.random.default_rng(0).permutation(len(hashes))
+    shuffled = _permutation(len(hashes))
     order = shuffled[hashes[shuffled].argsort()]
     ties = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
     ties = ties[:: len(ties) // _COMPARED_PAIRS + 1]
