@@ -59,7 +59,8 @@ class WithKeywords:
 
     def __init__(self, function: Callable[..., Any], keywords: Keywords) -> None:
         self._function, self._keywords = function, keywords
-        functools.update_wrapper(self, function, assigned=("__module__", "__name__", "__qualname__"))
+        copied = [name for name in functools.WRAPPER_ASSIGNMENTS if name != "__doc__"]
+        functools.update_wrapper(self, function, copied)
 
     def __call__(self, /, *arguments: Any, **options: Any) -> Any:
         return self._function(*arguments, **options)
@@ -103,7 +104,7 @@ class WithKeywords:
 def _keywords(source: str) -> Iterator[Keyword]:
     for cls in [pkgutil.resolve_name(source)] if ":" in source else _plugin_options(*source.split()):
         for name, field in option_fields(cls).items():
-            yield Keyword(name, _types(name, field.type), default_of(field), field.metadata["help"])
+            yield Keyword(name, _types(name, field.type), _default(field), field.metadata["help"])
 
 
 def _plugin_options(kind: str, name: str | None = None) -> list[type]:
@@ -113,7 +114,7 @@ def _plugin_options(kind: str, name: str | None = None) -> list[type]:
     return [entry.item.options for entry in entries if name in (None, entry.item.name)]
 
 
-def default_of(field: "attrs.Attribute[Any]") -> Any:
+def _default(field: "attrs.Attribute[Any]") -> Any:
     factory = getattr(field.default, "factory", None)
     return factory() if factory else field.default
 
@@ -122,8 +123,7 @@ def _types(name: str, kind: Any) -> list[str]:
     return ["StrPath", "Iterable[StrPath]"] if name == "plugins" else _accepted(kind)
 
 
-def type_text(kind: Any) -> str:
-    """The annotation of what a caller may give for this type."""
+def _annotation(kind: Any) -> str:
     return _union(_accepted(kind))
 
 
@@ -132,18 +132,17 @@ def _union(members: list[str]) -> str:
 
 
 def _accepted(kind: Any) -> list[str]:
+    """What a caller may give for an option of this type, as the members of a union."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if isinstance(kind, str):
-        return [kind]
     if len(alternatives(kind)) > 1:
         return [text for member in arguments for text in _accepted(member)]
     if origin is Literal:
         return [f"Literal[{', '.join(map(repr, arguments))}]"]
     if origin in (list, tuple, Sequence):  # one item stands for a list of one
         single = [] if arguments[0] is Any else _accepted(arguments[0])
-        return [*single, f"Iterable[{type_text(arguments[0])}]"]
+        return [*single, f"Iterable[{_annotation(arguments[0])}]"]
     if origin in (dict, Mapping):
-        return [f"Mapping[{type_text(arguments[0])}, {type_text(arguments[1])}]"]
+        return [f"Mapping[{_annotation(arguments[0])}, {_annotation(arguments[1])}]"]
     if origin is Callable:
         return ["Callable[..., Any]"]
     return ["None" if kind in (None, type(None)) else (origin or kind).__name__]

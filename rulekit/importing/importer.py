@@ -28,7 +28,11 @@ class Importer:
 def import_model(
     source: Any, *, importer: str | Importer | None = None, plugins: Iterable[StrPath] = (), **options: Any
 ) -> Model:
-    """Another library's model, fitted or in a file, as a rulekit model. Options are the importer's."""
+    """Another library's model, fitted or in a file, as a rulekit model.
+
+    By default, the importer is the one that accepts `source`. `plugins` are files to load, and `options` go
+    to the importer; `rulekit plugins` lists them.
+    """
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser()
         if not os.path.isfile(source):  # noqa: PTH113 (never raises)

@@ -1,5 +1,7 @@
 """Cross-validate learners, algorithms and criteria on one table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import product

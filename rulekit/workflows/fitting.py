@@ -1,5 +1,7 @@
 """The library's functions for fitting. They are the only places that name the built-in learners."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, cast
 

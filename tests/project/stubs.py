@@ -7,10 +7,8 @@ import re
 import textwrap
 from pathlib import Path
 
-import polars as pl
-
 import rulekit
-from rulekit.base.keywords import Keywords, type_text
+from rulekit.base.keywords import Keywords
 from rulekit.workflows import signatures
 
 STUB = Path(__file__).parents[2] / "rulekit" / "workflows" / "signatures.pyi"
@@ -36,14 +34,11 @@ def decorated():
     return {name: value.function for name, value in found if isinstance(value, Keywords)}
 
 
-def annotation(kind):
-    if kind == rulekit.Data:
-        return "Data"
-    return "pl.DataFrame" if kind is pl.DataFrame else type_text(kind)
-
-
 def parameter_text(parameter):
-    kind = "Any" if parameter.name == "self" else annotation(parameter.annotation)
+    kind = "Any" if parameter.name == "self" else parameter.annotation
+    assert isinstance(kind, str), (
+        "A module that uses @with_keywords needs `from __future__ import annotations`."
+    )
     stars = "**" if parameter.kind is parameter.VAR_KEYWORD else ""
     default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
     return f"{stars}{parameter.name}: {kind}{default}"
@@ -56,7 +51,7 @@ def declaration(name, function):
     lines.insert(sum(each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters), "*")
     body = "".join(f"    {line},\n" for line in lines)
     docstring = textwrap.indent(f'"""{function.__doc__}\n"""', "    ")
-    text = f"def {name}(\n{body}) -> {annotation(signature.return_annotation)}:\n{docstring}\n"
+    text = f"def {name}(\n{body}) -> {signature.return_annotation}:\n{docstring}\n"
     if name == "fit":
         text = (
             "@overload\n" + text.replace("learner: str | Learner", "learner: Literal['tree']") + OTHER_LEARNER
