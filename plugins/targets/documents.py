@@ -8,7 +8,7 @@ import attrs
 
 from rulekit import Outcome, RuleModel, Target, Tree, parse_rules
 from rulekit.compiler import Trial, render, visible
-from rulekit.ruletext import describe, describe_all, listing, spell_name, spell_value
+from rulekit.ruletext import describe, describe_all, rule_text, spell_name, spell_value
 
 
 @attrs.frozen
@@ -23,7 +23,7 @@ class Shape:
 
 
 def _rules(model: RuleModel, _options: object) -> str:
-    return render("rules.jinja", text=listing(model))
+    return rule_text(model)
 
 
 def _run_rules(trial: Trial) -> list[Any]:

@@ -13,7 +13,9 @@ from rulekit.base.errors import RulekitError, counted, log, progress, quietly, u
 from rulekit.base.options import option, share_options
 from rulekit.cli.flags import flags_for, given, refuse_overwrite
 from rulekit.model.absence import is_empty, report_emptied
+from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
+from rulekit.model.scorecard import Scorecard
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions, reading, scan_columns, source_of
 from rulekit.tables.copying import changes_values, copied
@@ -29,6 +31,10 @@ class PredictOptions:
     keep_all: bool = option(False, help="Copy every column to the output.")
     proba: bool = option(False, help="Add the probability of each class.")
     rule_id: bool = option(False, help="Add the id of the rule that each row takes.")
+    points: bool = option(False, help="Add each row's score on a scorecard.")
+    reasons: int | None = option(
+        None, help="Add this many of a scorecard's rules: those that weigh most against each row."
+    )
     name: str | None = option(None, help="The name of the prediction's column. By default, the target's.")
 
 
@@ -47,6 +53,7 @@ def command(model_path: str, data: str, output: str | None, **flags: Any) -> Non
     \b
     rulekit predict model.json new.csv
     rulekit predict model.json new.csv --keep customer_id --proba -o scored.xlsx
+    rulekit predict card.rules new.csv --points --reasons 3
     """
     model, write = open_model(model_path), writer_for(output)
     refuse_overwrite(output, model_path, data)
@@ -62,7 +69,7 @@ def command(model_path: str, data: str, output: str | None, **flags: Any) -> Non
 
 
 def _inputs_and_copies(
-    source: Source, model: RuleModel, options: ReadOptions, kept: dict[str, str]
+    source: Source, model: Model, options: ReadOptions, kept: dict[str, str]
 ) -> pl.LazyFrame:
     copies = [column(name).alias(alias) for alias, name in kept.items()]
     if not (kept and changes_values(source)):
@@ -79,11 +86,30 @@ def _kept_columns(present: list[str], options: PredictOptions) -> dict[str, str]
     return {uuid.uuid4().hex: name for name in dict.fromkeys(present if options.keep_all else options.keep)}
 
 
+def _explaining_columns(model: Model, options: PredictOptions, batch: pl.DataFrame) -> list[pl.Series]:
+    columns = []
+    if options.rule_id:
+        if not isinstance(model, RuleModel):
+            raise RulekitError(
+                "This model adds up many rules for each row, so a row has no rule id. "
+                "Leave out --rule-id; a scorecard has --points and --reasons."
+            )
+        columns.append(model.rule_ids(batch))
+    if options.points or options.reasons is not None:
+        if not isinstance(model, Scorecard):
+            raise RulekitError("Only a scorecard has points and reasons. A tree or a list has --rule-id.")
+        if options.points:
+            columns.append(model.points(batch))
+        if options.reasons is not None:
+            columns += model.reasons(batch, options.reasons).get_columns()
+    return columns
+
+
 @attrs.define
 class _Scorer:
     """Polars hands it batches on several threads."""
 
-    model: RuleModel
+    model: Model
     options: PredictOptions
     kept: dict[str, str]
     _n_rows: int = 0
@@ -101,8 +127,7 @@ class _Scorer:
         columns.append(model.predict(batch).alias(name))
         if options.proba:
             columns += [shares.alias(f"probability_{shares.name}") for shares in model.predict_proba(batch)]
-        if options.rule_id:
-            columns.append(model.rule_ids(batch))
+        columns += _explaining_columns(model, options, batch)
         commonest, n_uses = Counter(series.name for series in columns).most_common(1)[0]
         if n_uses > 1:
             raise RulekitError(

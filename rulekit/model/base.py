@@ -170,7 +170,7 @@ class Model(abc.ABC):
         model_methods.save(self, path)
 
     def __str__(self) -> str:
-        return str(self.export("rules"))
+        return model_methods.rule_text(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} for {self.target.name!r} ({self.task}), n_rules={self.n_rules}>"

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulekit.base.errors import counted
 from rulekit.model.columns import Column
 from rulekit.model.leaves import LeafValues
 from rulekit.model.routing import TreeRouter
@@ -78,6 +79,13 @@ class Ensemble(SumModel):
     @functools.cached_property
     def n_conditions(self) -> int:
         return sum(_as_tree(tree.splits, tree.values[0], self.inputs).n_conditions for tree in self.trees)
+
+    def __str__(self) -> str:
+        """A summary, since so many rules are not for reading."""
+        trees, leaves = counted(len(self.trees), "tree"), f"{self.n_rules:,} leaves"
+        return (
+            f"An ensemble for {self.target.name!r}: {trees} with {leaves}, and the link {self.link.name}.\n"
+        )
 
     def _sums(self, frame: pl.DataFrame) -> NDArray[Any]:
         sums = np.repeat(np.array(self.base)[:, None], frame.height, axis=1)

@@ -70,11 +70,12 @@ class Scorecard(SumModel):
 
     base_points: int
     members: tuple[PointRule, ...]
-    cutoff: int = attrs.field()  # by default, where the event becomes likelier than not
+    cutoff: int = attrs.field()
     bands: tuple[Band, ...] = ()  # in rising order of score; together they hold all the training rows
 
     @cutoff.default
-    def _even_odds(self) -> int:
+    def default_cutoff(self) -> int:
+        """Where the event becomes likelier than not."""
         if not self.classes:
             return 0
         score = min(max(self.link.even_odds, -MAX_SCORE), MAX_SCORE)

@@ -40,7 +40,7 @@ def save(model: Model, path: StrPath) -> None:
     write_text(path, to_json(model))
 
 
-def load(path: StrPath) -> Any:
+def load(path: StrPath) -> Model:
     """Read a model that `save` wrote."""
     try:
         content = Path(path).read_bytes()
@@ -62,7 +62,7 @@ def to_json(model: Model) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def from_json(content: str | bytes, source: str = "The text") -> Any:
+def from_json(content: str | bytes, source: str = "The text") -> Model:
     try:
         document = json.loads(content)
         if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
@@ -73,7 +73,7 @@ def from_json(content: str | bytes, source: str = "The text") -> Any:
                 f"{source} has model format {version}, but this rulekit reads up to {VERSION}. "
                 "Upgrade rulekit-trees."
             )
-        model = _converter().get_structure_hook(Model)(document, Model)
+        model: Model = _converter().get_structure_hook(Model)(document, Model)
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error.args[0]
         raise RulekitError(

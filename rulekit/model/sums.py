@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 LinkName = Literal["identity", "exp", "logistic", "softmax", "share"]
 
+MAX_EXPONENT = 700.0  # not far beyond this, some databases raise an error for overflow or underflow
+
 
 @attrs.frozen
 class Link:
@@ -48,14 +50,13 @@ class Link:
     def apply(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """`softmax` needs a row of sums for each class. The others take any shape."""
         linear: NDArray[np.float64] = self.offset + self.scale * sums
-        with np.errstate(over="ignore"):
-            if self.name == "exp":
-                linear = np.exp(linear)
-            elif self.name == "logistic":
-                linear = 1 / (1 + np.exp(-linear))
-            elif self.name == "softmax":
-                linear = np.exp(linear - linear.max(axis=0))
-                linear /= linear.sum(axis=0)
+        if self.name == "exp":
+            return _exp(linear)
+        if self.name == "logistic":
+            return 1 / (1 + _exp(-linear))
+        if self.name == "softmax":
+            linear = _exp(linear - linear.max(axis=0))
+            linear /= linear.sum(axis=0)
         return linear
 
 
@@ -134,3 +135,8 @@ class SumModel(Model):
             raise ValueError(f"the link {self.link.name} does not suit {n_classes} classes and {n_sums} sums")
         if not all(map(math.isfinite, (*self.base, self.cutoff))):
             raise ValueError("the base or the cutoff is not finite")
+
+
+def _exp(exponents: NDArray[np.float64]) -> NDArray[np.float64]:
+    powers: NDArray[np.float64] = np.exp(exponents.clip(-MAX_EXPONENT, MAX_EXPONENT))
+    return powers

@@ -6,30 +6,40 @@ from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleSet
+from rulekit.model.scorecard import Scorecard
 from rulekit.model.spelling import describe, describe_all, spell_name, spell_value
 from rulekit.model.storage import from_json, to_json
-from rulekit.model.tree import Tree
-from rulekit.ruletext.parsing import parse_rules
-from rulekit.ruletext.printing import listing
+from rulekit.ruletext.cards import read_card
+from rulekit.ruletext.lists import read_list
+from rulekit.ruletext.printing import rule_text
+from rulekit.ruletext.syntax import read_document
 
 __all__ = [
     "describe",
     "describe_all",
-    "listing",
     "model_text",
     "open_model",
     "parse_rules",
+    "rule_text",
     "spell_name",
     "spell_value",
 ]
 
 
+def parse_rules(text: str) -> RuleSet | Scorecard:
+    """Read if-then rules or a scorecard, whether `export("rules")` printed them or a person wrote them."""
+    if not isinstance(text, str):
+        raise RulekitError(f"Rules must be text, not {type(text).__name__}. Read the file first.")
+    document = read_document(text.removeprefix("\ufeff"))
+    return read_card(document) if document.is_card else read_list(document)
+
+
 def model_text(model: Model, path: StrPath) -> str:
     """What to save under this name: rule text in a *.rules file, and JSON in any other."""
-    return model.export("rules") if Path(path).suffix == ".rules" else to_json(model)
+    return rule_text(model) if Path(path).suffix == ".rules" else to_json(model)
 
 
-def open_model(path: StrPath) -> Tree | RuleSet:
+def open_model(path: StrPath) -> Model:
     """Read a saved model or a file of rules."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -40,8 +50,7 @@ def open_model(path: StrPath) -> Tree | RuleSet:
             f"{path} is not UTF-8 text. Give a saved model, or rules saved as UTF-8."
         ) from error
     if text.lstrip().startswith("{") or Path(path).suffix == ".json":
-        model: Tree | RuleSet = from_json(text, str(path))
-        return model
+        return from_json(text, str(path))
     try:
         return parse_rules(text)
     except RulekitError as error:

@@ -1,84 +1,106 @@
-"""The statistics beside each rule, and the checksums that tie them to the rules that were counted."""
+"""The statistics beside each rule of a list, written and read."""
 
-import base64
-import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from rulekit.model.columns import Column, Value
 from rulekit.model.rule import Outcome
 from rulekit.model.rulemodel import RuleModel
-from rulekit.model.spelling import describe, spell_type, spell_value
-from rulekit.ruletext.syntax import Statistics
+from rulekit.model.spelling import spell_value
+from rulekit.ruletext.layout import few_digits, percent
+from rulekit.ruletext.syntax import EventRate, Statistics
 from rulekit.ruletext.types import read_value
 
-UNCOUNTED = "-"
+
+def overall_rate(model: RuleModel) -> float:
+    """The event's share of all training rows. 0 unless there are two classes and every rule is counted."""
+    counts = [outcome.counts for outcome in model.outcomes.values()]
+    if any(len(pair) != 2 for pair in counts):
+        return 0
+    event = model.classes.index(model.event)
+    return sum(pair[event] for pair in counts) / (sum(map(sum, counts)) or 1)
 
 
-def spell_statistics(outcome: Outcome, classes: tuple[Value, ...]) -> str:
-    """Support and confidence, with each class's count only where those two do not imply it."""
+def spell_statistics(outcome: Outcome, model: RuleModel, overall: float) -> str:
+    """Empty where they are unknown. `overall` is the event's rate that lifts refer to, if it is above 0."""
     if outcome.support is None:
         return ""
-    text, total = f"support {spell_value(float(outcome.support))}", sum(outcome.counts)
+    text, total, classes = (
+        f"support {spell_value(float(outcome.support))}",
+        sum(outcome.counts),
+        model.classes,
+    )
     if outcome.spread is not None:
-        return f"{text}, sd {_rounded(outcome.spread)}"
+        return f"{text}, sd {spell_spread(outcome.spread)}"
     if not total:
         return text
+    if len(classes) == 2:
+        event = classes.index(model.event)
+        rate, events, rows = _rate_texts(outcome.counts[event], outcome.support, total)
+        text = f"{spell_value(classes[event])} {rate} ({events} of {rows})"
+        lift = outcome.counts[event] / total / overall if overall else math.inf
+        return f"{text}, lift {lift:{'.2g' if lift < 0.1 else '.2f'}}" if math.isfinite(lift) else text
     decimals = min(max(1, math.ceil(math.log10(total)) - 2), 9)  # enough to tell one row from the next
-    percent = f"{outcome.counts[classes.index(outcome.prediction)] / total * 100:.{decimals}f}"
-    text += f", confidence {spell_value(float(percent))}%"
-    counts = _by_class(outcome, classes)
-    if counts == _implied(outcome.support, float(percent) / 100, outcome.prediction, classes):
+    confidence = float(f"{outcome.counts[classes.index(outcome.prediction)] / total * 100:.{decimals}f}")
+    text += f", confidence {spell_value(confidence)}%"
+    counts = counts_by_class(outcome, classes)
+    if counts == _implied(outcome.support, confidence / 100, outcome.prediction, classes):
         return text
     return f"{text}: " + ", ".join(f"{spell_value(c)}={spell_value(n)}" for c, n in counts.items())
+
+
+def exact_counts(outcome: Outcome) -> list[float]:
+    """The support and the counts of two classes, where the few digits beside the rule do not give them."""
+    if len(outcome.counts) != 2 or not any(outcome.counts):
+        return []
+    numbers = [float(number) for number in (outcome.support or 0, *outcome.counts)]
+    whole = all(number.is_integer() and float(few_digits(number)) == number for number in numbers)
+    return [] if whole and numbers[0] == sum(numbers[1:]) else numbers
 
 
 def claimed_outcome(
     prediction: Value,
     written: Statistics,
+    exact: Sequence[float],
     target: Column,
     declared: tuple[Value, ...],
     classes: tuple[Value, ...],
 ) -> Outcome:
-    """What the brackets say. `classes` are the `declared` ones and any that an edit brought in."""
-    counts = {read_value(label, target): count for label, count in written.counts}
-    if not counts and written.confidence is not None:
-        counts = _implied(written.support, written.confidence, prediction, declared)
-    ordered = tuple(counts.get(label, 0.0) for label in classes)
-    return Outcome(prediction, written.support, ordered, written.spread)
+    """What the brackets say, and the rule's `exact` numbers after COUNTS, if it has any.
+
+    `classes` are the `declared` ones and any that an edit brought in.
+    """
+    support, counts = written.support, {read_value(label, target): count for label, count in written.counts}
+    if written.rate:
+        support, counts = _rate_counts(written.rate, support, exact, target, declared)
+    elif not counts and written.confidence is not None:
+        counts = _implied(support, written.confidence, prediction, declared)
+    return Outcome(prediction, support, tuple(counts.get(label, 0.0) for label in classes), written.spread)
 
 
-def checksums(model: RuleModel) -> Iterator[str]:
-    """One for each rule. It covers the rule's outcome and every test that decides which rows reach it."""
-    bare = {name: Column(name, column.type) for name, column in model.inputs.items()}
-    tests = hashlib.sha256(spell_value(model.target.name).encode())
-    for rule in model.rule_list:
-        spelt = (
-            (describe(test, bare[test.column]), _type_and_codes(model.inputs[test.column]))
-            for test in rule.conditions
-        )
-        tests.update(ascii(sorted(spelt)).encode())
-        outcome, digest = rule.outcome, tests.copy()
-        if outcome.support is None:
-            yield UNCOUNTED
-            continue
-        counts = sorted((spell_value(c), n) for c, n in _by_class(outcome, model.classes).items())
-        facts = [
-            spell_value(outcome.prediction),
-            float(outcome.support),
-            _rounded(outcome.spread or 0),
-            counts,
-        ]
-        digest.update(ascii(facts).encode())
-        yield base64.b32encode(digest.digest())[:4].decode().lower()
-
-
-def _type_and_codes(column: Column) -> str:
-    return " ".join([spell_type(column), *map(spell_value, sorted(column.missing_codes))])
-
-
-def _by_class(outcome: Outcome, classes: tuple[Value, ...]) -> dict[Value, float]:
+def counts_by_class(outcome: Outcome, classes: tuple[Value, ...]) -> dict[Value, float]:
     return {label: float(count) for label, count in zip(classes, outcome.counts, strict=True) if count}
+
+
+def spell_spread(spread: float) -> str:
+    return spell_value(min(float(f"{spread:.4g}"), 1e308))
+
+
+def _rate_texts(events: float, support: float, total: float) -> tuple[str, str, str]:
+    return percent(events / total), few_digits(events), few_digits(support)
+
+
+def _rate_counts(
+    written: EventRate, support: float, exact: Sequence[float], target: Column, declared: tuple[Value, ...]
+) -> tuple[float, dict[Value, float]]:
+    """The support and counts. There are no counts if the numbers disagree, so that the checksum fails."""
+    event = read_value(written.label, target)
+    counts = dict.fromkeys(declared, max(support - written.events, 0.0)) | {event: written.events}
+    shown = [written.percent, written.events, support]
+    if len(exact) == len(declared) + 1:
+        support, counts = exact[0], dict(zip(declared, exact[1:], strict=True))
+    texts = _rate_texts(counts.get(event, 0), support, sum(counts.values()) or 1)
+    return support, counts if shown == [float(text.rstrip("%")) for text in texts] else {}
 
 
 def _implied(
@@ -87,7 +109,3 @@ def _implied(
     right = support if confidence >= 1 else min(float(round(support * confidence)), support)
     counts = dict.fromkeys(classes, support - right) if len(classes) == 2 else {}
     return {label: count for label, count in {**counts, prediction: right}.items() if count}
-
-
-def _rounded(spread: float) -> str:
-    return spell_value(min(float(f"{spread:.4g}"), 1e308))

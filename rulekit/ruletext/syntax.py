@@ -2,28 +2,17 @@
 
 import attrs
 
-from rulekit.model.spelling import MISSING_MARK, UNSEEN_MARK
+from rulekit.ruletext.condition_syntax import ParsedTest, read_tests
 from rulekit.ruletext.tokens import Token, Tokens
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _MAX_ID_DIGITS = 18
 
 
-@attrs.define
-class ParsedTest:
-    """Bounds, or members of a set, or neither: a test for missing values."""
-
-    name: Token
-    bounds: dict[str, Token] = attrs.Factory(dict)  # by operator, with the column on its left
-    members: list[Token] = attrs.Factory(list)
-    negated: bool = False
-    missing: bool = False
-    unseen: bool = False
-    loose_or: Token | None = None  # the OR of `x > 1 OR x IS MISSING`, where no brackets hold it
-
-    @property
-    def values(self) -> list[Token]:
-        return [*self.bounds.values(), *self.members]
+@attrs.frozen
+class EventRate:
+    label: Token
+    percent: float
+    events: float
 
 
 @attrs.define
@@ -31,6 +20,7 @@ class Statistics:
     support: float
     confidence: float | None = None
     spread: float | None = None
+    rate: EventRate | None = None
     counts: list[tuple[Token, float]] = attrs.Factory(list)
 
 
@@ -40,8 +30,9 @@ class WrittenRule:
     id: int | None
     tests: list[ParsedTest]
     target: Token | None
-    prediction: Token
+    prediction: Token  # or the points
     statistics: Statistics | None
+    has_points: bool = False
 
 
 @attrs.frozen
@@ -58,6 +49,14 @@ class Setting:
     values: list[Token]
 
 
+@attrs.frozen
+class WrittenLink:
+    name: Token
+    scale: Token | None
+    offset: Token | None
+    cutoff: Token | None
+
+
 @attrs.define
 class Document:
     rules: list[WrittenRule] = attrs.Factory(list)
@@ -68,144 +67,120 @@ class Document:
     exposure: Token | None = None
     reading: list[Setting] = attrs.Factory(list)
     checksums: list[str] = attrs.Factory(list)
+    counts: dict[int, list[float]] = attrs.Factory(dict)  # by rule id
+    base: Token | None = None
+    link: WrittenLink | None = None
+    bands: list[list[Token]] = attrs.Factory(list)
+
+    @property
+    def is_card(self) -> bool:
+        return bool(self.base or self.link or self.bands) or any(rule.has_points for rule in self.rules)
 
 
 def read_document(text: str) -> Document:
     tokens, document = Tokens(text), Document()
-    while (start := tokens.peek()).kind != "end":
-        if tokens.accept("COLUMNS"):
-            document.columns.append(_declaration(tokens))
-            while tokens.accept(","):
-                document.columns.append(_declaration(tokens))
-        elif tokens.accept("TARGET"):
-            if document.target:
-                raise start.error("the target is declared twice. Remove one.")
-            document.target = _declaration(tokens)
-            document.classes = _list(tokens) if tokens.accept("CLASSES") else []
-            document.positive = _value(tokens) if tokens.accept("POSITIVE") else None
-            document.exposure = _name(tokens) if tokens.accept("PER") else None
-        elif tokens.accept("READ"):
-            document.reading.append(_setting(tokens))
-            while tokens.accept(","):
-                document.reading.append(_setting(tokens))
-        elif tokens.accept("CHECKSUMS"):
-            document.checksums += tokens.take("checksums in quotes", "quoted").text.split()
-        else:
-            document.rules.append(_rule(tokens))
-    if not document.rules:
+    while tokens.peek().kind != "end":
+        _statement(tokens, document)
+    if not document.rules and not document.base:
         raise tokens.unexpected('a rule, such as IF age > 30 THEN risk = "low"')
+    if document.is_card:
+        for rule in document.rules:
+            if not rule.has_points:
+                raise rule.start.error("in a scorecard, a rule starts with its points: +10 IF age > 30.")
     return document
 
 
+def _statement(tokens: Tokens, document: Document) -> None:
+    start = tokens.peek()
+    if tokens.accept("COLUMNS"):
+        document.columns += tokens.several(_declaration)
+    elif tokens.accept("TARGET"):
+        _refuse_repeat(document.target, start, "the target")
+        document.target = _declaration(tokens)
+        document.classes = tokens.values() if tokens.accept("CLASSES") else []
+        document.positive = tokens.value() if tokens.accept("POSITIVE") else None
+        document.exposure = tokens.name() if tokens.accept("PER") else None
+    elif tokens.accept("READ"):
+        document.reading += tokens.several(_setting)
+    elif tokens.accept("CHECKSUMS"):
+        document.checksums += tokens.take("checksums in quotes", "quoted").text.split()
+    elif tokens.accept("COUNTS"):
+        document.counts.update(tokens.several(_counts))
+    elif tokens.accept("BANDS"):
+        document.bands += tokens.several(Tokens.values)
+    elif tokens.accept("LINK"):
+        _refuse_repeat(document.link, start, "the link")
+        name = tokens.take("logistic, identity or exp", "word")
+        numbers = [tokens.number() if tokens.accept(key) else None for key in ("SCALE", "OFFSET", "CUTOFF")]
+        document.link = WrittenLink(name, *numbers)
+    elif start.kind == "number" and tokens.peek(1).key == "BASE":
+        _refuse_repeat(document.base, start, "the base")
+        document.base = tokens.number()
+        tokens.expect("BASE")
+    else:
+        document.rules.append(_rule(tokens))
+
+
+def _refuse_repeat(earlier: object, start: Token, subject: str) -> None:
+    if earlier:
+        raise start.error(f"{subject} is declared twice. Remove one.")
+
+
 def _declaration(tokens: Tokens) -> Declaration:
-    name, kind = _name(tokens), tokens.take("a type, such as Float64 or String", "word")
-    arguments = _list(tokens) if tokens.peek().key == "(" else []
-    return Declaration(name, kind, arguments, _list(tokens) if tokens.accept("MISSING") else [])
+    name, kind = tokens.name(), tokens.take("a type, such as Float64 or String", "word")
+    arguments = tokens.values() if tokens.peek().key == "(" else []
+    return Declaration(name, kind, arguments, tokens.values() if tokens.accept("MISSING") else [])
 
 
 def _setting(tokens: Tokens) -> Setting:
     name = tokens.take("a reading option, such as decimal", "word", "keyword")
     tokens.expect("=")
-    return Setting(name, _list(tokens) if tokens.peek().key == "(" else [_value(tokens)])
+    return Setting(name, tokens.values() if tokens.peek().key == "(" else [tokens.value()])
+
+
+def _counts(tokens: Tokens) -> tuple[int, list[float]]:
+    rule_id = _id(tokens)
+    tokens.expect("(")
+    numbers = tokens.several(_amount)
+    tokens.expect(")")
+    return rule_id, numbers
+
+
+def _id(tokens: Tokens) -> int:
+    token = tokens.take("a rule's id", "number")
+    if not token.text.isdigit() or len(token.text) > _MAX_ID_DIGITS:
+        raise token.error(f"a rule's id must be a whole number of at most {_MAX_ID_DIGITS} digits.")
+    tokens.expect(":", "':' after the rule's id")
+    return int(token.text)
 
 
 def _rule(tokens: Tokens) -> WrittenRule:
-    start, rule_id, tests = tokens.peek(), None, []
-    if start.kind == "number":
-        if not start.text.isdigit() or len(start.text) > _MAX_ID_DIGITS:
-            raise start.error(f"a rule's id must be a whole number of at most {_MAX_ID_DIGITS} digits.")
-        rule_id = int(tokens.take("an id", "number").text)
-        tokens.expect(":", "':' after the rule's id")
+    start, tests = tokens.peek(), []
+    rule_id = _id(tokens) if start.kind == "number" and tokens.peek(1).key != "IF" else None
+    if tokens.peek().kind == "number":
+        points = tokens.number()
+        tokens.expect("IF", "IF after the points")
+        tests = read_tests(tokens)
+        if tokens.peek().key == "THEN":
+            raise tokens.peek().error(
+                "a rule with points has no THEN. If that number is an id, put ':' after it."
+            )
+        statistics = _statistics(tokens) if tokens.accept("[") else None
+        return WrittenRule(start, rule_id, tests, None, points, statistics, has_points=True)
     if not tokens.accept("ELSE") or tokens.peek().key == "IF":
         tokens.expect("IF", "IF or ELSE")
-        if not tokens.accept("TRUE"):
-            tests.append(_test(tokens))
-            while tokens.accept("AND"):
-                tests.append(_test(tokens))
+        tests = [] if tokens.accept("TRUE") else read_tests(tokens)
         tokens.expect("THEN", "AND or THEN")
-    for test in tests:
-        if test.loose_or and len(tests) > 1:  # in SQL, AND would bind first
-            raise test.loose_or.error("beside AND, this OR has two meanings. Put its two tests in brackets.")
-    target = _name(tokens) if tokens.peek(1).key == "=" else None
+    target = tokens.name() if tokens.peek(1).key == "=" else None
     tokens.accept("=")
-    prediction = _value(tokens)
+    prediction = tokens.value()
     statistics = _statistics(tokens) if tokens.accept("[") else None
     return WrittenRule(start, rule_id, tests, target, prediction, statistics)
 
 
-def _test(tokens: Tokens) -> ParsedTest:
-    bracketed = tokens.accept("(")
-    test = _range(tokens) if tokens.peek().kind in ("number", "date") else _comparison(tokens)
-    while test.values:
-        if tokens.accept(MISSING_MARK):
-            test.missing = True
-        elif tokens.accept(UNSEEN_MARK):
-            test.unseen = True
-        elif tokens.peek().key == "OR":
-            if not bracketed and tokens.peek(2).key == "IS":
-                test.loose_or = tokens.peek()
-            _alternatives(tokens, test)
-        elif tokens.accept("("):
-            _alternatives(tokens, test)
-            tokens.expect(")")
-        else:
-            break
-    if bracketed:
-        tokens.expect(")")
-    return test
-
-
-def _alternatives(tokens: Tokens, test: ParsedTest) -> None:
-    while tokens.accept("OR"):
-        if tokens.peek().text == test.name.text and tokens.peek(1).key == "IS":
-            _name(tokens)
-            tokens.accept("IS")
-        if tokens.accept("MISSING"):
-            test.missing = True
-        elif tokens.accept("UNSEEN"):
-            test.unseen = True
-        else:
-            raise tokens.peek().error("only MISSING or UNSEEN can follow OR. Use IN, or write two rules.")
-
-
-def _range(tokens: Tokens) -> ParsedTest:
-    first = _value(tokens)
-    operator = _operator(tokens, *_MIRRORED)
-    test = ParsedTest(_name(tokens), {_MIRRORED[operator]: first})
-    if tokens.peek().key in _MIRRORED:
-        second = _operator(tokens, operator[0], operator[0] + "=")
-        test.bounds[second] = _value(tokens)
-    return test
-
-
-def _comparison(tokens: Tokens) -> ParsedTest:
-    name = _name(tokens)
-    if tokens.accept("IS"):
-        present = tokens.accept("NOT")
-        tokens.expect("MISSING", "MISSING")
-        return ParsedTest(name, missing=not present)
-    if tokens.accept("BETWEEN"):
-        low = _value(tokens)
-        tokens.expect("AND", "AND")
-        return ParsedTest(name, {">=": low, "<=": _value(tokens)})
-    if (negated := tokens.accept("NOT", "IN")) or tokens.accept("IN"):
-        return ParsedTest(name, members=_list(tokens), negated=negated)
-    operator = _operator(tokens, *_MIRRORED, "=", "!=", "IN", "NOT IN", "IS MISSING")
-    if operator in _MIRRORED:
-        return ParsedTest(name, {operator: _value(tokens)})
-    return ParsedTest(name, members=[_value(tokens)], negated=operator == "!=")
-
-
-def _operator(tokens: Tokens, *choices: str) -> str:
-    key = tokens.peek().key
-    if key not in choices:
-        raise tokens.unexpected(f"{', '.join(choices[:-1])} or {choices[-1]}")
-    tokens.accept(key)
-    return key
-
-
 def _statistics(tokens: Tokens) -> Statistics:
-    tokens.expect("SUPPORT", "'support'")
+    if not tokens.accept("SUPPORT"):
+        return _event_rate(tokens)
     statistics = Statistics(_amount(tokens))
     if tokens.accept(",", "SD"):
         statistics.spread = _amount(tokens)
@@ -213,33 +188,32 @@ def _statistics(tokens: Tokens) -> Statistics:
         statistics.confidence = _amount(tokens) / 100
         tokens.expect("%")
         while tokens.accept("," if statistics.counts else ":"):
-            label = _value(tokens)
+            label = tokens.value()
             tokens.expect("=")
             statistics.counts.append((label, _amount(tokens)))
     tokens.expect("]")
     return statistics
 
 
+def _event_rate(tokens: Tokens) -> Statistics:
+    """As in `"yes" 4.1% (37 of 898), lift 0.18]`. The lift follows from all the rules, so it is not kept."""
+    if tokens.peek().kind == "word":
+        raise tokens.unexpected("'support', or a class and its rate")
+    label, percent = tokens.value(), _amount(tokens)
+    tokens.expect("%")
+    tokens.expect("(")
+    rate = EventRate(label, percent, _amount(tokens))
+    tokens.expect("OF", "'of'")
+    statistics = Statistics(_amount(tokens), rate=rate)
+    tokens.expect(")")
+    if tokens.accept(",", "LIFT"):
+        _amount(tokens)
+    tokens.expect("]")
+    return statistics
+
+
 def _amount(tokens: Tokens) -> float:
-    token = tokens.take("a number", "number")
+    token = tokens.number()
     if not 0 <= float(token.text) < float("inf"):
         raise token.error("a statistic cannot be negative or infinite. Remove the brackets.")
     return float(token.text)
-
-
-def _name(tokens: Tokens) -> Token:
-    return tokens.take("a column's name", "word", "quoted")
-
-
-def _value(tokens: Tokens) -> Token:
-    boolean = ["keyword"] if tokens.peek().key in ("TRUE", "FALSE") else []
-    return tokens.take("a value", "number", "quoted", "date", "word", *boolean)
-
-
-def _list(tokens: Tokens) -> list[Token]:
-    tokens.expect("(")
-    values = [_value(tokens)]
-    while tokens.accept(","):
-        values.append(_value(tokens))
-    tokens.expect(")", "',' or ')'")
-    return values

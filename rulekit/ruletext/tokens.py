@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import attrs
 
 from rulekit.base.errors import RulekitError
 from rulekit.model.spelling import KEYWORDS, WORD
 
+T = TypeVar("T")
+
 _TOKEN = re.compile(
     rf"""(?P<skip>\s+|\#[^\n]*)
     |(?P<date>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:[T ][0-9]{{2}}:[0-9:.]+(?:Z|[+-][0-9:]+)?)?)
-    |(?P<number>-?(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?(?!\w))
+    |(?P<number>[-+]?(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?(?!\w))
     |(?P<quoted>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\n]|'')*+')
     |(?P<word>{WORD})
     |(?P<sign><=|>=|<>|!=|==|[<>=()\[\],:*+%])""",
@@ -71,6 +74,29 @@ class Tokens:
         if self.peek().kind not in kinds:
             raise self.unexpected(wanted)
         return self._left.pop()
+
+    def name(self) -> Token:
+        return self.take("a column's name", "word", "quoted")
+
+    def number(self) -> Token:
+        return self.take("a number", "number")
+
+    def value(self) -> Token:
+        boolean = ["keyword"] if self.peek().key in ("TRUE", "FALSE") else []
+        return self.take("a value", "number", "quoted", "date", "word", *boolean)
+
+    def values(self) -> list[Token]:
+        """A list in brackets."""
+        self.expect("(")
+        values = self.several(Tokens.value)
+        self.expect(")", "',' or ')'")
+        return values
+
+    def several(self, read: Callable[["Tokens"], T], separator: str = ",") -> list[T]:
+        items = [read(self)]
+        while self.accept(separator):
+            items.append(read(self))
+        return items
 
     def unexpected(self, wanted: str) -> RulekitError:
         found = self.peek()

@@ -15,7 +15,8 @@ from rulekit.base.errors import unknown
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, Value
 from rulekit.model.conditions import Bound, Condition, Interval, IsMissing, OneOf, one_of
 from rulekit.model.spelling import spell_name, spell_type
-from rulekit.ruletext.syntax import Declaration, ParsedTest
+from rulekit.ruletext.condition_syntax import ParsedTest
+from rulekit.ruletext.syntax import Declaration
 from rulekit.ruletext.tokens import Token
 
 _TYPES: dict[str, str] = {
@@ -66,7 +67,7 @@ def inferred_column(name: Token, values: Sequence[Token], whole: bool = False) -
             f"Add a line such as COLUMNS {spell_name(name.text)} Float64."
         )
     if values[0].kind == "number":
-        integers = all(token.text.lstrip("-").isdigit() for token in values)
+        integers = all(token.text.lstrip("-+").isdigit() for token in values)
         beyond_floats = integers and any(
             Decimal(token.text).copy_abs() > EXACT_IN_A_FLOAT for token in values
         )

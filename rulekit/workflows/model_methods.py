@@ -12,6 +12,7 @@ from rulekit.workflows import signatures as signatures
 
 _MODULES = {
     "save": "model.storage",
+    "rule_text": "ruletext",
     "evaluate": "evaluation",
     "recount": "evaluation",
     "export": "compiler",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from rulekit.model.storage import save as save
     from rulekit.report import notebook_html as notebook_html
     from rulekit.report import report as report
+    from rulekit.ruletext import rule_text as rule_text
     from rulekit.tables import Data as Data
     from rulekit.verification import Verification as Verification
     from rulekit.verification import verify as verify

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rulekit
-from rulekit import RulekitError, RuleSet, parse_rules
+from rulekit import RulekitError, parse_rules
 from support.models import deep_tree, models_and_rows
 from support.needs import EXAMPLES
+from support.sums import scorecards_and_rows
 
 WRITTEN = """
 # Comments and line breaks are free.
@@ -51,7 +52,20 @@ PIECES = [
         '"a"',
         '""',
     ],
-    *["0", "-1", "2.5", "1e999", "1e308", "9" * 50, "2024-02-30", "0001-01-01T00:00+23:00", "2024-01-01"],
+    *["BASE", "LINK", "logistic", "exp", "SCALE", "OFFSET", "CUTOFF", "BANDS", "COUNTS", "PER", "of", "+5"],
+    *[
+        "1e-320",
+        "2147483647",
+        "0",
+        "-1",
+        "2.5",
+        "1e999",
+        "1e308",
+        "9" * 50,
+        "2024-02-30",
+        "0001-01-01T00:00+23:00",
+        "2024-01-01",
+    ],
     *"<>=()[],:*+%#\"'\\\n",
     *["<=", "!=", '"\\ud800"', "\x00", "²", "٣"],
 ]
@@ -76,7 +90,6 @@ def parses_or_is_refused(text):
     except RulekitError as error:
         assert re.match(r"Line \d+, column \d+: ", str(error))
     else:
-        assert isinstance(model, RuleSet)
         printed = model.export("rules")
         assert parse_rules(printed).export("rules") == printed
 
@@ -88,7 +101,7 @@ def test_arbitrary_text_gives_rules_or_an_error_with_its_place(text):
 
 
 @settings(max_examples=100)
-@given(models_and_rows(), st.randoms(use_true_random=True))
+@given(models_and_rows() | scorecards_and_rows(), st.randoms(use_true_random=True))
 def test_mistyped_rules_give_rules_or_an_error_with_its_place(drawn, random):
     words = re.split(r"([ ,()\[\]])", drawn[0].export("rules"))
     for _ in range(10):
@@ -221,3 +234,33 @@ def test_a_gap_that_an_edit_opens_in_a_tree_is_named_and_closed(caplog):
     model = parse_rules(text.replace("x <= 3", "x <= 1"))
     assert "no rule takes rows where 1 < x <= 3" in caplog.text
     assert model.rule_ids(pl.DataFrame({"x": [1, 2, 4]})).to_list() == [1, 3, 2]
+
+
+RARE_ROWS = pl.DataFrame({"x": range(1000), "y": ["bad"] * 20 + ["good"] * 977 + ["bad"] * 3})
+RARE = parse_rules(
+    'IF x < 100 THEN y = good ELSE y = good TARGET y String CLASSES ("bad", "good") POSITIVE "bad" PER years'
+)
+
+
+def test_two_classes_print_the_rate_and_lift_of_the_event():
+    text = str(RARE.recount(RARE_ROWS))
+    assert '1: IF x < 100 THEN y = "good"  ["bad" 20.0% (20 of 100), lift 8.70]' in text
+    assert '2: ELSE y = "good"  ["bad" 0.33% (3 of 900), lift 0.14]' in text
+    assert "COUNTS" not in text
+    assert parse_rules(text).exposure == "years"
+
+
+@pytest.mark.parametrize("weight", [1.0, 1 / 3, 1e-9, 1e17 / 7])
+def test_few_digits_give_back_every_probability(weight):
+    model = RARE.recount(RARE_ROWS.with_columns(w=weight), weights="w")
+    assert not re.search(r"\[.*\.\d{5}", str(model))
+    assert parse_rules(str(model)).members == model.members
+
+
+@pytest.mark.parametrize("weight", [1.0, 1 / 3])
+@pytest.mark.parametrize(
+    ("old", "new"), [("20.0%", "30.0%"), ("20.0% (", "20.0% (1"), ('["bad" 20', '["good" 20')]
+)
+def test_an_edited_rate_is_stale(old, new, weight):
+    text = str(RARE.recount(RARE_ROWS.with_columns(w=weight), weights="w"))
+    assert stale_ids(text.replace(old, new)) == [1]

@@ -5,30 +5,25 @@ import itertools
 
 import attrs
 
-from rulekit.base.errors import RulekitError, listed, log, nearest
+from rulekit.base.errors import listed, log
 from rulekit.model.columns import Column, Value
 from rulekit.model.coverage import Coverage
 from rulekit.model.regions import Domain
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.rulemodel import RuleSet
 from rulekit.model.spelling import describe_all, spell_name, spell_value
-from rulekit.ruletext.reading import declared_reading
-from rulekit.ruletext.statistics import checksums, claimed_outcome
-from rulekit.ruletext.syntax import Document, read_document
-from rulekit.ruletext.tokens import Token
-from rulekit.ruletext.types import declared_column, inferred_column, read_condition, read_label, read_value
-from rulekit.tables.codes import with_codes
+from rulekit.ruletext.checksums import rule_checksums
+from rulekit.ruletext.declarations import declared_target, read_schema, rule_ids
+from rulekit.ruletext.statistics import claimed_outcome
+from rulekit.ruletext.syntax import Document
+from rulekit.ruletext.types import inferred_column, read_condition, read_label, read_value
 
 _MOST_RULES_CHECKED = 1000  # for those that can never fire: each is compared with all above it
 
 
-def parse_rules(text: str) -> RuleSet:
-    """Read if-then rules, whether `export("rules")` printed them or a person wrote them."""
-    if not isinstance(text, str):
-        raise RulekitError(f"Rules must be text, not {type(text).__name__}. Read the file first.")
-    document = read_document(text.removeprefix("\ufeff"))
+def read_list(document: Document) -> RuleSet:
     claimed = _claimed(document)
-    actual = list(checksums(claimed))
+    actual = list(rule_checksums(claimed))
     model = _without_stale(
         claimed, [new != old for new, old in itertools.zip_longest(actual, document.checksums)]
     )
@@ -50,35 +45,18 @@ def parse_rules(text: str) -> RuleSet:
 def _claimed(document: Document) -> RuleSet:
     """The rules with the statistics that are written beside them, true or not."""
     target, declared, classes = _target(document)
-    reading = declared_reading(document.reading)
-    columns = {name: with_codes(column, reading) for name, column in _columns(document).items()}
+    schema = read_schema(document, target, classes)
+    columns = {column.name: column for column in schema["features"]}
     rules = []
-    for rule_id, written in zip(_ids(document), document.rules, strict=True):
+    for rule_id, written in zip(rule_ids(document), document.rules, strict=True):
         prediction = read_value(written.prediction, target if classes else Column(target.name, "Float64"))
         outcome = Outcome(prediction)
         if written.statistics:
-            outcome = claimed_outcome(prediction, written.statistics, target, declared, classes)
+            exact = document.counts.get(rule_id, [])
+            outcome = claimed_outcome(prediction, written.statistics, exact, target, declared, classes)
         conditions = tuple(read_condition(test, columns[test.name.text]) for test in written.tests)
         rules.append(Rule(rule_id, conditions, outcome))
-    features = tuple(columns.values())
-    return RuleSet(
-        target=target,
-        classes=classes,
-        features=features,
-        members=tuple(rules),
-        method="rule text",
-        positive=_positive(document.positive, target, classes),
-        exposure=document.exposure.text if document.exposure else None,
-        reading=reading,
-    )
-
-
-def _positive(token: Token | None, target: Column, classes: tuple[Value, ...]) -> Value | None:
-    if token is None:
-        return None
-    if (label := read_value(token, target)) not in classes:
-        raise token.error(f"{token.shown} is not one of the classes. Name one of them after POSITIVE.")
-    return label
+    return RuleSet(members=tuple(rules), **schema)
 
 
 def _target(document: Document) -> tuple[Column, tuple[Value, ...], tuple[Value, ...]]:
@@ -86,59 +64,21 @@ def _target(document: Document) -> tuple[Column, tuple[Value, ...], tuple[Value,
     predictions = [rule.prediction for rule in document.rules]
     names = [rule.target for rule in document.rules if rule.target]
     if document.target:
-        target = declared_column(document.target)
-        if document.target.missing_codes:
-            raise document.target.name.error("the target takes no MISSING. Write READ missing = (...).")
-        regression = target.kind in ("float", "integer", "decimal") and not document.classes
+        target, declared, regression = declared_target(document.target, document.classes)
     else:
         name = names[0] if names else attrs.evolve(predictions[0], text="prediction")
         target = inferred_column(name, predictions, whole=True)
-        regression = target.kind == "float"
+        declared, regression = (), target.kind == "float"
     for name in names:
         if name.text != target.name:
             raise name.error(f"the rules predict {target.name!r}, so this one cannot predict {name.shown}.")
     if regression:
         return target, (), ()
-    declared = tuple(dict.fromkeys(read_label(token, target) for token in document.classes))
     distinct = {(token.kind, token.text): token for token in reversed(predictions)}.values()
     new = sorted({read_label(token, target) for token in distinct} - set(declared))
     if declared and new:
         log.warning(f"The rules predict {listed(new)}, which CLASSES does not list. Check the spelling.")
     return target, declared, (*declared, *new)
-
-
-def _columns(document: Document) -> dict[str, Column]:
-    declared: dict[str, Column] = {}
-    for declaration in document.columns:
-        if declaration.name.text in declared:
-            raise declaration.name.error(f"{declaration.name.shown} is declared twice. Remove one.")
-        column = declared_column(declaration)
-        if declaration.missing_codes and not column.ordered:
-            raise declaration.name.error("only numbers and dates take MISSING. Name such text in the tests.")
-        codes = sorted({read_value(token, column) for token in declaration.missing_codes})
-        declared[column.name] = attrs.evolve(column, missing_codes=tuple(codes))
-    undeclared: dict[str, tuple[Token, list[Token]]] = {}
-    for test in (test for rule in document.rules for test in rule.tests if test.name.text not in declared):
-        undeclared.setdefault(test.name.text, (test.name, []))[1].extend(test.values)
-    for name, (token, _) in undeclared.items():
-        if near := nearest(name, declared):
-            log.warning(f"Line {token.line} tests a new column, {name!r}. Did you mean {near!r}?")
-    values = (value for rule in document.rules for test in rule.tests for value in test.members)
-    if word := next((value for value in values if value.kind == "word"), None):
-        log.warning(f"Line {word.line} takes {word.text} as text, never as a column. Put it in quotes.")
-    return declared | {name: inferred_column(*uses) for name, uses in undeclared.items()}
-
-
-def _ids(document: Document) -> list[int]:
-    """Written ids are kept, so that adding a rule renumbers no other."""
-    taken: set[int] = set()
-    for rule in document.rules:
-        if rule.id in taken:
-            raise rule.start.error(f"there is already a rule {rule.id}. Change this id, or leave it out.")
-        if rule.id is not None:
-            taken.add(rule.id)
-    free = itertools.count(max(taken, default=0) + 1)
-    return [next(free) if rule.id is None else rule.id for rule in document.rules]
 
 
 def _without_stale(model: RuleSet, changed: list[bool]) -> RuleSet:
