@@ -49,7 +49,9 @@ class DataOptions:
         help="A column, such as a customer, whose rows are held out together. "
         "By default, an identifier that repeats, or columns that describe one entity.",
     )
-    time: str | None = option(None, help="A column of dates or numbers. Tests are then on later rows.")
+    time: str | None = option(
+        None, help="A column of dates, numbers or periods. Tests are then on later rows."
+    )
     max_bins: int | None = option(
         None,
         help="Bin numeric columns with more distinct values than this. By default, only on large tables.",

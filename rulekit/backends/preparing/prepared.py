@@ -16,7 +16,7 @@ from rulekit.backends.preparing.weights import class_steering
 from rulekit.base.errors import counted, listed, log
 from rulekit.base.threads import Workers
 from rulekit.engine.bin_mappers import BinMappers
-from rulekit.engine.binning import SAMPLE_ROWS
+from rulekit.engine.binning import SAMPLE_ROWS, Codes
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.counting import Backend
 from rulekit.engine.criterion import Criterion
@@ -50,10 +50,16 @@ class PreparedTable(abc.ABC):
     @functools.cached_property
     def scheme(self) -> FoldScheme:
         """How rows are held out."""
-        scheme = fold_scheme(self.sample, self.n_rows, self.mappers, self.identifiers, self.options)
-        if scheme.groups and not self.options.group:
+        scheme = fold_scheme(
+            self.sample, self.n_rows, self.mappers, self.identifiers, self.options, self._in_memory()
+        )
+        if scheme.unit and not self.options.group:
             log.info("Rows repeat, so folds keep %s together. To choose otherwise, set group.", scheme.unit)
         return scheme
+
+    def _in_memory(self) -> tuple[pl.DataFrame, Codes] | None:
+        """All rows in their order, and their bin codes."""
+        return None
 
     @abc.abstractmethod
     def slot_weights(self) -> Floats:

@@ -63,6 +63,9 @@ class PreparedInMemory(PreparedTable):
         """Given a number of parts, the one that each row is in."""
         return RowParts(self.scheme, self.frame, self.target.values, self.codes, self.options.seed)
 
+    def _in_memory(self) -> tuple[pl.DataFrame, binning.Codes]:
+        return self.frame, self.codes
+
     def slot_weights(self) -> Floats:
         if self.target.classes:
             return np.bincount(self.target.values.astype(np.intp), self.weights).astype(float)

@@ -32,8 +32,15 @@ def _random_turn(scheme: FoldScheme, relation: Relation, seed: int) -> str:
 
 
 def _period_turn(timeline: Timeline, relation: Relation) -> str:
-    time, number = relation.ticks(timeline.column), relation.engine.number
+    if timeline.labels is None:
+        time, ends = (
+            relation.ticks(timeline.column),
+            list(map(relation.engine.number, timeline.ends.tolist())),
+        )
+    else:
+        labels = (timeline.labels[int(end)] if end >= 0 else "" for end in timeline.ends)
+        time, ends = relation.aliases[timeline.column], list(map(relation.engine.dialect.literal, labels))
     first, *later = fold_assignment.period_turns(timeline).tolist()
-    periods = list(zip(timeline.ends.tolist(), later, strict=True))
-    arms = " ".join(f"WHEN {time} > {number(end)} THEN {turn}" for end, turn in reversed(periods))
+    periods = list(zip(ends, later, strict=True))
+    arms = " ".join(f"WHEN {time} > {end} THEN {turn}" for end, turn in reversed(periods))
     return f"CAST(CASE {arms} ELSE {first} END AS BIGINT)"
