@@ -36,9 +36,7 @@ def decorated():
 
 def parameter_text(parameter):
     kind = "Any" if parameter.name == "self" else parameter.annotation
-    assert isinstance(kind, str), (
-        "A module that uses @with_keywords needs `from __future__ import annotations`."
-    )
+    assert isinstance(kind, str), "The module needs `from __future__ import annotations`."
     stars = "**" if parameter.kind is parameter.VAR_KEYWORD else ""
     default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
     return f"{stars}{parameter.name}: {kind}{default}"
