@@ -17,11 +17,10 @@ from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 from rulekit.model.scorecard import Scorecard
 from rulekit.ruletext import open_model
-from rulekit.tables import ReadOptions, reading, scan_columns, source_of
+from rulekit.tables import ReadOptions, column, reading, scan_columns, source_of
 from rulekit.tables.copying import changes_values, copied
 from rulekit.tables.formats import Source
 from rulekit.tables.labels import unseen_values
-from rulekit.tables.survey import column
 from rulekit.tables.writing import writer_for
 
 

@@ -99,7 +99,8 @@ class TreeRouter:
     def _walker(self, frame: pl.DataFrame) -> "Walker | None":
         """Compiled code, once Numba is loaded anyway or enough rows have come to pay for loading it."""
         if frame.height < _MANY_ROWS:
-            return None
+            # With many trees, code that is already loaded is much quicker on a few rows too.
+            return self._walkers.get(self._reader.types(frame)) if len(self._trees) > 1 else None
         self._rows_routed += frame.height * len(self._trees)
         if "rulekit.base.jit" not in sys.modules and self._rows_routed < _ROWS_WORTH_NUMBA:
             return None

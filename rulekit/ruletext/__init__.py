@@ -13,6 +13,7 @@ from rulekit.model.storage import from_json, to_json
 from rulekit.ruletext.cards import read_card
 from rulekit.ruletext.lists import read_list
 from rulekit.ruletext.printing import rule_text
+from rulekit.ruletext.score_tables import round_scores
 from rulekit.ruletext.syntax import read_document
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "model_text",
     "open_model",
     "parse_rules",
+    "round_scores",
     "rule_text",
     "spell_name",
     "spell_value",

@@ -15,7 +15,7 @@ _MOST_LOG_ODDS = 7  # beyond this, a probability is within 0.1% of certain
 
 def score_tables(card: Scorecard) -> list[str]:
     """A sentence on the scale, a table from score to prediction, and how the training rows fared."""
-    scores, target = _round_scores(card), spell_name(card.target.name)
+    scores, target = round_scores(card), spell_name(card.target.name)
     title = "probability" if card.classes else target
     rows = [["score", *map(str, scores)], [title, *_cells(card, card.link.apply(np.array(scores)).tolist())]]
     tables = [_scale(card), aligned(rows, [False] + [True] * len(scores))]
@@ -47,7 +47,7 @@ def _cells(card: Scorecard, numbers: list[float]) -> list[str]:
     return list(map(percent, numbers)) if card.classes else even_cells(numbers, digits=4, fewest_decimals=0)
 
 
-def _round_scores(card: Scorecard) -> list[int]:
+def round_scores(card: Scorecard) -> list[int]:
     """Evenly spaced, across the scores of training or else those that the points allow."""
     if card.bands:
         low, high = min(band.low for band in card.bands), max(band.high for band in card.bands)

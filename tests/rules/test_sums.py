@@ -91,7 +91,9 @@ def test_small_and_large_trees_on_many_rows(n_leaves):
     model, random = large_ensemble(5, n_leaves, 30), np.random.default_rng(0)
     values = random.integers(0, 280, (45_000, 30)) / 256
     rows = pl.DataFrame(np.where(values > 1, np.nan, values), [column.name for column in model.features])
-    assert model.sums(rows).equals(pl.concat(model.sums(part) for part in rows.iter_slices(15_000)))
+    plain = pl.concat(model.sums(part) for part in rows.iter_slices(15_000))
+    assert model.sums(rows).equals(plain)
+    assert all(model.sums(rows.head(n)).equals(plain.head(n)) for n in (0, 1, 300))
 
 
 @pytest.mark.parametrize("n_categories", [61, 62, 300])
