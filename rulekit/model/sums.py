@@ -49,7 +49,8 @@ class Link:
 
     def apply(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """`softmax` needs a row of sums for each class. The others take any shape."""
-        linear: NDArray[np.float64] = self.offset + self.scale * sums
+        with np.errstate(over="ignore"):
+            linear: NDArray[np.float64] = self.offset + self.scale * sums
         if self.name == "exp":
             return _exp(linear)
         if self.name == "logistic":

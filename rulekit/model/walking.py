@@ -21,6 +21,7 @@ _FEWEST_BLOCK_ROWS = 4096  # a shorter copy costs more in calls than it saves
 _MOST_EXITS = 10_000_000  # 40 MB; each test on categories lists all of its column's
 _LANES = 256  # rows that walk in lockstep, so that none waits on its own last test
 _MOST_NODES_SWEPT = 127  # in a larger tree, a walk makes few enough tests to be quicker
+_BITS = 63  # of a signed integer
 _STRIDE = 4  # levels between looks at which of them have reached a leaf
 
 
@@ -143,10 +144,22 @@ def _walk(block: Array, tree: _Nodes, root: int, out: Array) -> None:
 
 
 @kernel
+def _as_bits(exits: Array) -> tuple[int, int]:
+    """The exit that differs from the first, and a bit for each place that has it. -1 if bits will not do."""
+    other, bits = exits[0], 0
+    for place in range(len(exits)):
+        if exits[place] != exits[0]:
+            if len(exits) > _BITS or (bits and exits[place] != other):
+                return other, -1
+            other, bits = exits[place], bits | 1 << place
+    return other, bits
+
+
+@kernel
 def _sweep(block: Array, tree: _Nodes, root: int, end: int, out: Array) -> None:
     """Put each test to every row, in order. That wastes tests, but makes many in one vector instruction."""
     inputs, limits, is_coded, first_exits, leaves, exits = tree
-    out[:] = root
+    out.fill(root)
     for position in range(root, end):
         if leaves[position] >= 0:
             continue
@@ -158,11 +171,10 @@ def _sweep(block: Array, tree: _Nodes, root: int, end: int, out: Array) -> None:
                 taken = below if values[row] <= limit else above if values[row] > limit else missing
                 out[row] = taken if out[row] == node else out[row]
             continue
-        first, last = own.min(), own.max()
-        if len(own) < 64 and ((own == first) | (own == last)).all():  # a shift is quicker than a look-up
-            bits = ((own == last) << np.arange(len(own))).sum()
+        first, (other, bits) = own[0], _as_bits(own)
+        if bits >= 0:  # a shift is quicker than a look-up
             for row in range(len(out)):
-                taken = last if bits >> np.int32(values[row] + 1 if values[row] >= 0 else 0.0) & 1 else first
+                taken = other if bits >> np.int32(values[row] + 1 if values[row] >= 0 else 0.0) & 1 else first
                 out[row] = taken if out[row] == node else out[row]
         else:
             for row in range(len(out)):

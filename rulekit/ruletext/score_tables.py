@@ -40,7 +40,7 @@ def _scale(card: Scorecard) -> str:
         target += f" per {spell_name(card.exposure)}"
     if link.name == "exp":
         return f"{target} doubles {doubling}."
-    return f"Each point {'adds' if rises else 'takes away'} {few_digits(abs(link.scale))} of {target}."
+    return f"{target} = {link.offset:.6g} {'+' if rises else '-'} {abs(link.scale):.6g} * score"
 
 
 def _cells(card: Scorecard, numbers: list[float]) -> list[str]:
