@@ -23,7 +23,7 @@ from rulekit.tables.grid import Grid
 # The type of a column of JSON values that no plain type holds unchanged, as their JSON text.
 JSON_TEXT = pl.Struct({"json": pl.String})
 
-MOST_LEVELS = 100
+MOST_LEVELS = 100  # far beyond real data, and well within the parsers' stacks
 MOST_SPARSE_KEYS = 1000  # more are read only if the rows fill them
 _CHUNK = 1 << 16  # characters; Polars takes time by the square of the distinct keys in one
 _TEXT = r'"(?:[^"\\]|\\.)*+"'

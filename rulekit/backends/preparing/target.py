@@ -14,7 +14,7 @@ from rulekit.engine.totals import Floats
 from rulekit.model.base import Task, class_name
 from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
 
-MAX_CLASSES = 1000
+MAX_CLASSES = 1000  # every bin has a total for each
 _INTEGER_CLASSES = 10  # integers with more distinct values than this are taken for a quantity
 _FIRST_ROWS = 200  # these mostly show that a target is a quantity, which spares a pass over all
 _LARGEST_NUMBER = 1e100  # so that sums of squares stay finite, and above zero

@@ -16,7 +16,7 @@ _OFF_ROUND = 2**0.5 * 1e-7  # keeps edges off the round numbers that data favour
 _SMALLEST, _LARGEST = 1e-100, 1e100  # between these, no engine reports an underflow or an overflow
 _BINS_A_TAIL_EDGE = 16  # the share that memory gives each tail
 _MOST_TAIL_EDGES = 15  # which four comparisons search
-_FEWEST_BINS_WITH_TAILS = 64
+_FEWEST_BINS_WITH_TAILS = 64  # with fewer, none can be spared
 
 
 @attrs.frozen(eq=False)
