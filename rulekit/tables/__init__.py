@@ -1,6 +1,6 @@
 """Turn whatever the user has, a frame or a file, into a Polars frame.
 
-`sources` opens a file, `survey` decides how its text is read, and `plans` turns that into expressions. The
+`sources` opens a file, `inference` decides how its text is read, and `plans` turns that into expressions. The
 `read_` functions apply them in memory; the `scan_` functions return a LazyFrame that can be streamed.
 """
 
@@ -18,13 +18,13 @@ from rulekit.model.reading import FileReading
 from rulekit.tables.codes import blanks, with_missing_words
 from rulekit.tables.formats import Source, reading
 from rulekit.tables.frames import as_polars, column
+from rulekit.tables.inference import load
 from rulekit.tables.labels import Spellings
 from rulekit.tables.options import ReadOptions
 from rulekit.tables.plans import ReadPlan, describe, find_columns, plan_for_fit, plan_for_model
 from rulekit.tables.protocols import Frame, InDatabase, NotLoaded
 from rulekit.tables.remembering import remember_reading
 from rulekit.tables.sources import open_source
-from rulekit.tables.survey import load
 
 __all__ = [
     "Data",

@@ -12,10 +12,10 @@ from rulekit.model.reading import FileReading
 from rulekit.tables.conventions import agreed
 from rulekit.tables.formats import Source
 from rulekit.tables.frames import column
+from rulekit.tables.inference import TEXT, TypeInference, cells
 from rulekit.tables.labels import Labels, Spellings, folded, known_labels, learned_labels, written_labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed
-from rulekit.tables.survey import TEXT, TypeInference, cells
 
 _TYPE_NAMES: dict[Kind, TypeName] = {
     "float": "number",

@@ -14,7 +14,7 @@ from rulekit.tables.batching import batches
 from rulekit.tables.conventions import convention_of, favoured, option_for, shown_by
 from rulekit.tables.evidence import SAMPLE_VALUES, Evidence, ParseAttempt
 from rulekit.tables.formats import Source
-from rulekit.tables.frames import column as column
+from rulekit.tables.frames import column
 from rulekit.tables.labels import Labels
 from rulekit.tables.options import ReadOptions, TypeName
 from rulekit.tables.readings import Date, Number, Reading, parsed, plain_number
