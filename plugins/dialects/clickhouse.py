@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from rulekit import Column, Database, Dialect
-from rulekit.compiler import backslashed, short_double
+from rulekit.compiler import Binding, backslashed, short_double
 from rulekit.database import optional_module
 
 from .limits import DIGITS_38, INT64
@@ -84,6 +84,8 @@ DIALECTS = [
             "zoned": _TIMES,
         },
         max_bytes=260_000,  # max_query_size is 256 KiB unless the server says otherwise
+        functions={"exp": "pow(e(), {})"},  # its exp is right to fewer digits
+        binding=Binding("arrayMap(rulekit_sums -> {body}, [[{items}]])[1]", "{value}", "rulekit_sums[{n}]"),
         database=ClickHouse,
     )
 ]

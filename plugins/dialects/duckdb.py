@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rulekit import Column, Database, Dialect
-from rulekit.compiler import double, quoted
+from rulekit.compiler import Binding, double, quoted
 from rulekit.database import optional_module
 
 from .limits import DIGITS_38
@@ -93,6 +93,10 @@ DIALECTS = [
         nan_operand="TRY({})",
         nan_tests=("isnan({})", "NOT isnan({})"),
         ranges={"integer": DIGITS_38},
+        binding=Binding(
+            "list_transform([[{items}]], lambda rulekit_sums: {body})[1]", "{value}", "rulekit_sums[{n}]"
+        ),
+        long_sum=lambda addends: f"list_reduce([{','.join(addends)}], lambda total, term: total + term)",
         database=DuckDb,
         pushdown=DuckDbPushdown,
     )

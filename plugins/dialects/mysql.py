@@ -9,7 +9,7 @@ import attrs
 import polars as pl
 
 from rulekit import Database, Dialect
-from rulekit.compiler import quoted, short_double
+from rulekit.compiler import Binding, quoted, short_double
 from rulekit.database import optional_module
 
 from .limits import FINITE
@@ -104,7 +104,12 @@ _MYSQL = Dialect(
         "zoned": (datetime(1970, 1, 1, 0, 0, 1), datetime(2038, 1, 19, 3, 14, 7)),
     },
     decimal_digits=65,
+    concatenate=lambda texts: f"CONCAT({','.join(texts)})",
+    binding=Binding(),
     database=MySql,
 )
 
-DIALECTS = [_MYSQL, attrs.evolve(_MYSQL, name="mariadb", summary="MariaDB.", database=MariaDb)]
+# In MariaDB, a subquery after FROM cannot see the row around it.
+_MARIADB = attrs.evolve(_MYSQL, name="mariadb", summary="MariaDB.", binding=None, database=MariaDb)
+
+DIALECTS = [_MYSQL, _MARIADB]

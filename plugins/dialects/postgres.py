@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from rulekit import Database, Dialect
-from rulekit.compiler import backslashed, quoted
+from rulekit.compiler import Binding, backslashed, quoted
 from rulekit.database import optional_module
 
 from .pushdown.postgres import PostgresPushdown
@@ -71,6 +71,9 @@ DIALECTS = [
         nan_kinds=("float", "decimal"),
         bad_text="\x00",
         decimal_digits=1000,
+        # Without the OFFSET, the planner would copy each sum to wherever it is used.
+        binding=Binding("(SELECT {body} FROM (SELECT {items} OFFSET 0) AS sums)"),
+        max_addends=2000,
         database=Postgres,
         pushdown=PostgresPushdown,
     )

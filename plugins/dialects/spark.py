@@ -1,11 +1,12 @@
 """Spark SQL."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 from rulekit import Database, Dialect
-from rulekit.compiler import backslashed, short_double
+from rulekit.compiler import Binding, backslashed, short_double
 from rulekit.database import optional_module
 
 from .limits import DIGITS_38
@@ -23,6 +24,10 @@ _LOCAL = {
 def _text(text: str) -> str:
     # Spark substitutes ${name} before it parses, even inside a string.
     return backslashed(text, "\\u{:04x}".format).replace("${", "\\u0024{")
+
+
+def _long_sum(addends: Sequence[str]) -> str:
+    return f"aggregate(array({','.join(addends[1:])}), {addends[0]}, (total, term) -> total + term)"
 
 
 class Spark(Database):
@@ -67,6 +72,13 @@ DIALECTS = [
         constants={"float": short_double},
         nan_tests=("isnan({})", "NOT isnan({})"),
         ranges={"integer": DIGITS_38},
+        binding=Binding(
+            "transform(array(array({items})), rulekit_sums -> {body})[0]",
+            "{value}",
+            "element_at(rulekit_sums, {n})",
+        ),
+        max_addends=200,
+        long_sum=_long_sum,
         database=Spark,
         pushdown=SparkPushdown,
     )

@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -13,13 +13,14 @@ from typing import Any, ClassVar
 import polars as pl
 
 from rulekit import Database, Dialect
-from rulekit.compiler import in_utc, quoted
+from rulekit.compiler import Binding, in_utc, quoted
 
 from .limits import INT64
 
 # SQLite's parser can be off by a few hundredths of a step, so a decimal near the half-way point is unsafe.
 _SAFE_DISTANCE = Fraction(47, 100)
 _PARSED_WELL = (1e-30, 1e30)
+_ADDENDS = 400  # an expression is at most 1,000 deep, with the tests in it and the statement around it
 _SHIFT = 62  # the largest power of two that is an integer literal
 
 
@@ -45,6 +46,16 @@ def _moment(value: datetime) -> str:
 def _fixed_width(minute: str) -> str:
     """Times are text in many forms. SQLite's own functions stop at milliseconds, so seconds go apart."""
     return f"strftime('%Y-%m-%d %H:%M:', {minute}) || printf('%09.6f', substr({{0}}, 18))"
+
+
+def _long_sum(addends: Sequence[str]) -> str:
+    """Each step carries on from the total of the one before."""
+    steps = []
+    for number, start in enumerate(range(0, len(addends), _ADDENDS)):
+        part = " +".join(addends[start : start + _ADDENDS]) + " AS rulekit_sum"
+        select = f"rulekit_sum +{part} FROM step{number}" if number else part
+        steps.append(f"step{number + 1} AS (SELECT {select})")
+    return f"(WITH {', '.join(steps)} SELECT rulekit_sum FROM step{len(steps)})"
 
 
 class Sqlite(Database):
@@ -116,6 +127,10 @@ DIALECTS = [
         decimal_digits=15,
         max_nesting=10,  # before 3.46 the parser's stack takes 13 inside a CTE and a subquery
         max_terms=900,
+        functions={"clip": "MAX(MIN({0}, {2}), {1})", "greatest": "MAX({})"},
+        binding=Binding(),
+        max_addends=_ADDENDS,
+        long_sum=_long_sum,
         database=Sqlite,
     )
 ]

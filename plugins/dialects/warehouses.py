@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from rulekit import Dialect
-from rulekit.compiler import backslashed, quoted, short_double
+from rulekit.compiler import Binding, backslashed, quoted, short_double
 
 from .limits import DIGITS_38, FINITE, INT64
 
@@ -55,6 +55,9 @@ DIALECTS = [
         ranges={"integer": DIGITS_38, "float": FINITE},
         max_nesting=8,  # of the ten that it takes, two are left to the statement around it
         max_constants=30_000,
+        functions={"substring": "SUBSTRING({}, {}, {})"},
+        concatenate=" +".join,
+        binding=Binding(),
     ),
     Dialect(
         "bigquery",
@@ -77,6 +80,7 @@ DIALECTS = [
         ranges={"integer": INT64},
         max_bytes=1_000_000,
         max_view_bytes=256_000,
+        binding=Binding(),
         table_alias=True,
         view_needs_schema=True,
     ),
@@ -109,6 +113,9 @@ DIALECTS = [
         nan_tests=("is_nan({})", "NOT is_nan({})"),
         nan_is_greatest=False,
         ranges={"integer": DIGITS_38},
+        binding=Binding(
+            "transform(ARRAY[ARRAY[{items}]], rulekit_sums -> {body})[1]", "{value}", "rulekit_sums[{n}]"
+        ),
         # A CASE becomes one method of the JVM. On Trino 434 it was full at 800 to 1,200 comparisons, by
         # the model's shape; 400 arms ran, and 600 overflowed the stack.
         max_comparisons=700,

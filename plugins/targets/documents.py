@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import attrs
+import numpy as np
 
-from rulekit import Outcome, RuleModel, Target, Tree, parse_rules
+from rulekit import Model, Outcome, RulekitError, RuleModel, Scorecard, Target, Tree, parse_rules
 from rulekit.compiler import Trial, render, visible
-from rulekit.ruletext import describe, describe_all, rule_text, spell_name, spell_value
+from rulekit.ruletext import describe, describe_all, round_scores, rule_text, spell_name, spell_value
 
 
 @attrs.frozen
@@ -22,7 +23,7 @@ class Shape:
     arrow: str
 
 
-def _rules(model: RuleModel, _options: object) -> str:
+def _rules(model: Model, _options: object) -> str:
     return rule_text(model)
 
 
@@ -30,8 +31,34 @@ def _run_rules(trial: Trial) -> list[Any]:
     return parse_rules(trial.code).predict(trial.rows).to_list()
 
 
-def _markdown(model: RuleModel, _options: object) -> str:
-    return render("markdown.jinja", model=model, cell=_markdown_text, figures=_figures, spell=spell_value)
+def _markdown(model: Model, _options: object) -> str:
+    shared = {"model": model, "cell": _markdown_text, "spell": spell_value, "notes": _missing_codes(model)}
+    if isinstance(model, Scorecard):
+        return render("markdown_scorecard.jinja", table=_score_table(model), **shared)
+    if not isinstance(model, RuleModel):
+        raise _cannot_show(model, "A table", "Export it as code, or make a short model of it with `distil`.")
+    names = ["support", _figure_name(model)]
+    return render("markdown.jinja", names=names, figures=_figures, **shared)
+
+
+def _score_table(card: Scorecard) -> list[tuple[int, float]]:
+    scores = round_scores(card)
+    return list(zip(scores, card.link.apply(np.array(scores)).tolist(), strict=True))
+
+
+def _cannot_show(model: Model, what: str, mend: str) -> RulekitError:
+    return RulekitError(
+        f"{what} cannot show this {type(model).__name__}, in which a row adds up many rules. {mend}"
+    )
+
+
+def _missing_codes(model: Model) -> list[str]:
+    codes = {
+        name: " or ".join(map(spell_value, column.missing_codes)) for name, column in model.inputs.items()
+    }
+    return [
+        f"In {spell_name(name)}, a value of {text} counts as missing." for name, text in codes.items() if text
+    ]
 
 
 def _markdown_text(text: str) -> str:
@@ -44,14 +71,23 @@ def _entity(found: re.Match[str]) -> str:
     return f"&#{ord(found[0])};"
 
 
+def _figure_name(model: Model) -> str:
+    """Of what stands beside a rule's support."""
+    if model.event is None:
+        return "sd"
+    return f"rate of {spell_value(model.event)}" if len(model.classes) == 2 else "confidence"
+
+
 def _figures(model: RuleModel, outcome: Outcome) -> dict[str, str]:
     if outcome.support is None:
         return {}
     figures = {"support": f"{outcome.support:,.10g}"}
     if any(outcome.counts):
-        figures["confidence"] = f"{model.probabilities(outcome)[model.classes.index(outcome.prediction)]:.1%}"
+        shares = dict(zip(model.classes, model.probabilities(outcome), strict=True))
+        label = model.event if len(shares) == 2 and model.event is not None else outcome.prediction
+        figures[_figure_name(model)] = f"{shares[label]:.1%}"
     elif outcome.spread is not None:
-        figures["sd"] = f"{outcome.spread:.4g}"
+        figures[_figure_name(model)] = f"{outcome.spread:.4g}"
     return figures
 
 
@@ -87,9 +123,14 @@ def _list_shapes(model: RuleModel) -> Iterator[Shape]:
         arrow = 2 * position, "no"
 
 
-def _diagram(template: str, model: RuleModel, escape: Any) -> str:
+def _diagram(template: str, model: Model, escape: Any) -> str:
+    if not isinstance(model, RuleModel):
+        mend = (
+            "Export it as markdown." if isinstance(model, Scorecard) else "Make a tree of it with `distil`."
+        )
+        raise _cannot_show(model, "A diagram", mend)
     shapes = _tree_shapes(model) if isinstance(model, Tree) else _list_shapes(model)
-    return render(template, shapes=list(shapes), text=escape)
+    return render(template, shapes=list(shapes), text=escape, notes=_missing_codes(model))
 
 
 def _mermaid_text(text: str) -> str:

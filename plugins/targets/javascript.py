@@ -10,7 +10,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from rulekit import CannotRun, Column, RulekitError, RuleModel, Target
+from rulekit import CannotRun, Column, Model, RulekitError, Target
 from rulekit.compiler import (
     SAFE_INTEGER,
     CodeOptions,
@@ -26,11 +26,12 @@ from rulekit.compiler import (
 from .doubles import as_double, refuse_kinds, require_doubles
 
 _RESERVED = """
-    arguments await case catch const debugger default delete do enum export extends false function
-    implements instanceof interface let new null package private protected public static switch this throw
-    true typeof undefined var void row predict read
+    arguments await break case catch class const continue debugger default delete do else enum eval export
+    extends false finally for function if implements import in instanceof interface let new null package
+    private protected public return static super switch this throw true try typeof undefined var void while
+    with yield row predict read
 """.split()  # noqa: SIM905  (as a list it would take thirty lines)
-_JAVASCRIPT = Language(reserved={*_RESERVED, *Language().reserved}, nulls="unequal", reads_codes=True)
+_JAVASCRIPT = Language(reserved=_RESERVED, nulls="unequal", reads_codes=True)
 _NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _NO_LIBRARY = 3  # the runner's exit status
 
@@ -40,7 +41,7 @@ def _time(moment: datetime) -> str:
     return in_utc(moment).isoformat(timespec="microseconds").rstrip("0").rstrip(".")
 
 
-def _javascript(model: RuleModel, options: CodeOptions) -> str:
+def _javascript(model: Model, options: CodeOptions) -> str:
     program = lower(model, options)
     values = program.constants + program.answers
     require_doubles(((value, column) for value, column in values if column.kind == "decimal"), "JavaScript")
@@ -54,9 +55,13 @@ def _javascript(model: RuleModel, options: CodeOptions) -> str:
     )
 
 
-def _jsonlogic(model: RuleModel, options: CodeOptions) -> str:
+def _jsonlogic(model: Model, options: CodeOptions) -> str:
     program = lower(model, options)
     require_doubles(program.constants + program.answers, "JsonLogic")
+    if options.output == "reasons":
+        raise RulekitError("JsonLogic cannot give reasons. Choose another target.")
+    if program.functions:
+        raise RulekitError("JsonLogic has no exp, which this output needs. Export output='score' instead.")
     refuse_kinds(list(program.inputs), "JsonLogic", ("datetime",))
     for column in program.inputs:
         if not column.name or "." in column.name:

@@ -1,4 +1,4 @@
-"""PMML: a TreeModel whose nodes are tried in order, so that it serves rule lists too."""
+"""PMML: a Scorecard, a MiningModel of trees, or a TreeModel, whose ordered nodes serve lists too."""
 
 import itertools
 import json
@@ -10,8 +10,19 @@ from typing import Any
 
 import attrs
 
-from rulekit import CannotRun, Column, RulekitError, RuleModel, Target
-from rulekit.compiler import SAFE_INTEGER, CodeOptions, Language, Trial, chosen_class, lower, render
+from rulekit import CannotRun, Column, Model, RulekitError, RuleModel, Scorecard, SumModel, Target
+from rulekit.compiler import (
+    SAFE_INTEGER,
+    CodeOptions,
+    Language,
+    Program,
+    Trial,
+    check_output,
+    chosen_class,
+    lower,
+    probability_of,
+    render,
+)
 from rulekit.database import optional_module
 
 from .doubles import as_double, refuse_kinds, require_doubles
@@ -31,27 +42,44 @@ def _set_size(_column: Column, values: tuple[Any, ...]) -> int:
 _PMML = Language(nulls="unknown", reads_codes=True, set_size=_set_size)
 
 
-def _write(model: RuleModel, options: CodeOptions) -> str:
+def _write(model: Model, options: CodeOptions) -> str:
+    check_output(model, options)
+    if options.output == "reasons":
+        raise RulekitError("The PMML export gives no reasons. Choose another target.")
+    if isinstance(model, RuleModel):
+        return _write_rules(model, options)
+    assert isinstance(model, SumModel)
+    program = lower(model, attrs.evolve(options, output="label", of_class=None))
+    scores = ["score"] if len(model.base) == 1 else [_field("score", label) for label in model.classes]
+    formulas = {
+        _field("probability", label): probability_of(model, program.sums, label) for label in model.classes
+    }
+    is_scorecard = isinstance(model, Scorecard) and bool(program.terms)  # it needs a characteristic
+    context = {"scores": scores, "probabilities": formulas, "is_scorecard": is_scorecard}
+    return _render("pmml_sum.jinja", model, program, {*scores, *formulas}, context)
+
+
+def _write_rules(model: RuleModel, options: CodeOptions) -> str:
     program = lower(model, attrs.evolve(options, output="rule_id", of_class=None))
+    counted = all(outcome.support is not None for outcome in model.outcomes.values())
+    shares = {label: _field("probability", label) for label in model.classes} if counted else {}
+    target = "target" if model.target.name in ("", "prediction", "rule_id") else model.target.name
+    context = {"target": target, "shares": shares, "branch_numbers": itertools.count(1)}
+    return _render("pmml_rules.jinja", model, program, {target, "rule_id", *shares.values()}, context)
+
+
+def _render(template: str, model: Model, program: Program, added: set[str], context: dict[str, Any]) -> str:
+    """`added` names the fields that the file defines, beside the prediction."""
     require_doubles([*program.constants, *((label, model.target) for label in model.classes)], "PMML")
     refuse_kinds([*program.inputs, model.target], "PMML", ("date", "datetime"))
-    counted = bool(model.classes) and all(outcome.support is not None for outcome in model.outcomes.values())
-    shares = {label: f"probability({_as_text(label)})" for label in model.classes} if counted else {}
-    target = "target" if model.target.name in ("", "prediction", "rule_id") else model.target.name
-    added = {target, "prediction", "rule_id", *shares.values()}
     for column in program.inputs:
-        if column.name in added or not column.name:
+        if column.name in {*added, "prediction", ""}:
             raise RulekitError(f"PMML cannot read a column {column.name!r}. Rename it with `columns`.")
-    return render(
-        "pmml.jinja",
-        model=model,
-        program=program,
-        target=target,
-        shares=shares,
-        as_text=_as_text,
-        branch_numbers=itertools.count(1),
-        language=_PMML,
-    )
+    return render(template, model=model, program=program, as_text=_as_text, language=_PMML, **context)
+
+
+def _field(output: str, label: Any) -> str:
+    return f"{output}({_as_text(label)})"
 
 
 def _in_json(value: Any) -> Any:
@@ -60,9 +88,10 @@ def _in_json(value: Any) -> Any:
 
 def answer_field(trial: Trial) -> str:
     """The output field that holds what is to be checked."""
-    if trial.options.output == "probability":
-        return f"probability({_as_text(chosen_class(trial.model, trial.options))})"
-    return "prediction" if trial.options.output == "label" else "rule_id"
+    model, output = trial.model, trial.options.output
+    if output == "probability" or (output == "score" and isinstance(model, SumModel) and len(model.base) > 1):
+        return _field(output, chosen_class(model, trial.options))
+    return "prediction" if output == "label" else str(output)
 
 
 def _run(trial: Trial) -> list[Any]:
@@ -80,7 +109,7 @@ TARGETS = [
     Target(
         "pmml",
         _write,
-        "A PMML 4.4 TreeModel, with the prediction, the probabilities and the rule id.",
+        "PMML 4.4, with the prediction, the probabilities, and the rule id or the score.",
         CodeOptions,
         (".pmml",),
         _run,

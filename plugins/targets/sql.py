@@ -7,8 +7,17 @@ import attrs
 import jinja2.sandbox
 import polars as pl
 
-from rulekit import Dialect, RulekitError, RuleModel, Target, option
-from rulekit.compiler import DialectOptions, Trial, check_distinct, check_limit, lower, render, to_sql
+from rulekit import Dialect, Model, RulekitError, Target, option
+from rulekit.compiler import (
+    DialectOptions,
+    Trial,
+    check_distinct,
+    check_leaves,
+    check_limit,
+    lower,
+    render,
+    to_sql,
+)
 from rulekit.database import DatabaseError, open_database
 
 # A file may have been through a formatter, or have gained comments, since it was exported.
@@ -44,24 +53,28 @@ class SqlOptions(DialectOptions):
             raise ValueError("the name of a macro must be letters, digits and underscores")
 
 
-def _write(model: RuleModel, options: SqlOptions) -> str:
-    dialect, program = options.engine, lower(model, options)
-    alias = options.alias or program.result.name
+def _write(model: Model, options: SqlOptions) -> str:
+    dialect = options.engine
+    check_leaves(model, dialect)
+    program = lower(model, options)
+    is_list = options.output == "reasons"  # several columns, each with its alias
+    alias = options.alias or ("reason" if is_list else program.result.name)
     inputs = [column.name for column in program.inputs]
     if options.table:
-        check_distinct([*inputs, alias], dialect)
+        added = [f"{alias}_{rank + 1}" for rank in range(options.top)] if is_list else [alias]
+        check_distinct([*inputs, *added], dialect)
     table, view = _table_and_view(options)
     text = render(
         "sql.jinja",
         model=model,
         program=program,
         dialect=dialect,
-        expression=to_sql(program, dialect, "  " if options.table else ""),
+        expression=to_sql(program, dialect, "  " if options.table else "", alias),
         form=options.form,
         is_probability=options.output == "probability",
         table=table,
         view=view,
-        alias=alias,
+        alias=None if is_list else alias,
         table_alias=_unused("source", inputs) if dialect.table_alias else None,
         macro_name=options.name or _macro_name(model),
         jinja_text=_jinja_text,
@@ -71,7 +84,7 @@ def _write(model: RuleModel, options: SqlOptions) -> str:
     return text
 
 
-def _macro_name(model: RuleModel) -> str:
+def _macro_name(model: Model) -> str:
     words = re.sub(r"\W+", "_", model.target.name, flags=re.ASCII).strip("_").lower()
     return f"predict_{words or 'target'}"
 
@@ -121,8 +134,11 @@ def _run(trial: Trial) -> list[Any]:
         given.apart() as database,
         database.temporary(rows) as table,
     ):
-        answers = database.rows(_query(trial.code, database.dialect.identifier(key), table))
-    return [answer[-2] for answer in sorted(answers, key=lambda answer: answer[-1])]
+        found = database.rows(_query(trial.code, database.dialect.identifier(key), table))
+    found.sort(key=lambda row: row[-1])
+    if trial.options.output == "reasons":
+        return [[text for text in row[-1 - trial.options.top : -1] if text is not None] for row in found]
+    return [row[-2] for row in found]
 
 
 def _check_setting(trial: Trial) -> list[str]:
@@ -149,9 +165,9 @@ def _body(code: str) -> str:
 
 
 def _query(code: str, key: str, table: str) -> str:
-    """A SELECT whose last two columns are the code's answer and the row's number."""
+    """A SELECT whose last columns are the code's answer and the row's number."""
     body = _body(code)
-    select = found[0] if (found := _BEFORE_FROM.match(body)) else f"SELECT (\n{body}\n)"
+    select = found[0] if (found := _BEFORE_FROM.match(body)) else f"SELECT\n{body}\n"
     return f"{select}, {key} + 0 FROM {table}"  # + 0, since after * the bare name would stand twice
 
 

@@ -1,6 +1,6 @@
 """Write models as code. These names are public, for the authors of targets and dialects."""
 
-from rulekit.compiler.dialect import Dialect
+from rulekit.compiler.dialect import Binding, Dialect
 from rulekit.compiler.exporting import DialectOptions, export, sql_expression, to_polars
 from rulekit.compiler.language import Language
 from rulekit.compiler.literals import (
@@ -11,20 +11,22 @@ from rulekit.compiler.literals import (
     kind_of_column,
     kind_of_value,
     python_literal,
+    variables,
     visible,
 )
-from rulekit.compiler.lowering import lower
-from rulekit.compiler.outputs import CodeOptions, chosen_class, renamed
+from rulekit.compiler.lowering import lower, probability_of
+from rulekit.compiler.outputs import CodeOptions, check_output, chosen_class, renamed
 from rulekit.compiler.program import Arm, Decision, Program, Test
 from rulekit.compiler.python import load_module, polars_source, python_source
 from rulekit.compiler.rendering import code_context, render
-from rulekit.compiler.sql import check_distinct, check_limit, to_sql
+from rulekit.compiler.sql import check_distinct, check_leaves, check_limit, to_sql
 from rulekit.compiler.sql_literals import backslashed, double, quoted, short_double
 from rulekit.compiler.target import CannotRun, Target, Trial
 
 __all__ = [
     "SAFE_INTEGER",
     "Arm",
+    "Binding",
     "CannotRun",
     "CodeOptions",
     "Decision",
@@ -37,7 +39,9 @@ __all__ = [
     "Trial",
     "backslashed",
     "check_distinct",
+    "check_leaves",
     "check_limit",
+    "check_output",
     "chosen_class",
     "code_context",
     "double",
@@ -50,6 +54,7 @@ __all__ = [
     "load_module",
     "lower",
     "polars_source",
+    "probability_of",
     "python_literal",
     "python_source",
     "quoted",
@@ -59,5 +64,6 @@ __all__ = [
     "sql_expression",
     "to_polars",
     "to_sql",
+    "variables",
     "visible",
 ]

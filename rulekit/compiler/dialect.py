@@ -3,10 +3,10 @@
 import functools
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -37,6 +37,20 @@ _STANDARD: dict[str, Spelling] = {
 _STANDARD_OPERANDS = {"date": "CAST({} AS DATE)"}
 _AND, _OR = f"{SPACE}AND ", f"{SPACE}OR "
 _TERMS_A_TEST = 3  # at most, joined by AND: two bounds and a test for NaN
+_STANDARD_FUNCTIONS = {
+    "exp": "EXP({})",
+    "clip": "GREATEST(LEAST({0}, {2}), {1})",
+    "greatest": "GREATEST({})",
+    "substring": "SUBSTR({}, {}, {})",
+}
+
+
+class Binding(NamedTuple):
+    """How an expression computes several sums once, and then uses them by name. `n` counts them from 1."""
+
+    pattern: str = "(SELECT {body} FROM (SELECT {items}) AS sums)"
+    item: str = "{value} AS rulekit_sum{n}"
+    name: str = "rulekit_sum{n}"
 
 
 @attrs.frozen(eq=False)
@@ -63,6 +77,12 @@ class Dialect:
     ranges: Mapping[str, tuple[Any, Any]] = attrs.Factory(dict)  # the least and greatest value stored
     bad_text: str | None = None  # a regular expression for the text that cannot be stored
     decimal_digits: int = 38
+    functions: Mapping[str, str] = attrs.Factory(dict)  # patterns for exp, clip, greatest and substring
+    concatenate: Callable[[Sequence[str]], str] | None = None  # joins texts, where || does not
+    binding: Binding | None = None  # without it, a model with a sum for each class has its sums repeated
+    max_addends: int = 400  # in one chain of +
+    long_sum: Callable[[Sequence[str]], str] | None = None  # adds more than that, from left to right
+    max_leaves: int = 100_000  # in an ensemble; beyond this, engines take gigabytes to plan the query
     max_nesting: int = 30
     max_list: int | None = None
     max_terms: int | None = None  # joined by AND
@@ -82,6 +102,12 @@ class Dialect:
         for kind in (*self.literals, *self.constants, *self.operands, *self.ranges, *self.nan_kinds):
             if kind not in _STANDARD:
                 raise unknown("kind", kind, _STANDARD)
+        for name in self.functions.keys() - _STANDARD_FUNCTIONS.keys():
+            raise unknown("function", name, _STANDARD_FUNCTIONS)
+
+    def function(self, name: str) -> str:
+        """The pattern of a call."""
+        return self.functions.get(name) or _STANDARD_FUNCTIONS[name]
 
     def identifier(self, name: str) -> str:
         """Always quoted: bare names fold their case, and some, such as `user`, are not columns at all."""
@@ -152,20 +178,21 @@ class Dialect:
                 raise RulekitError(f"A rule has too many conditions for {self.name}. Export it as a tree.")
         return _AND.join(parts).replace(SPACE, space)
 
-    def case(self, decision: Decision, indent: str = "") -> str:
+    def case(self, decision: Decision, indent: str = "", literal: Callable[[Any], str] | None = None) -> str:
         """A decision as a CASE expression. Lines after the first start with `indent`."""
+        literal = literal or self.literal
         if not decision.arms:
-            return self.literal(decision.value)
+            return literal(decision.value)
         lines, inner = ["CASE"], indent + "    "
         for tests, then in decision.arms:
-            condition, result = self.condition(*tests, space=SPACE), self.case(then, inner)
+            condition, result = self.condition(*tests, space=SPACE), self.case(then, inner, literal)
             if then.arms:
                 condition = wrapped(condition, inner + "  ", len(indent) + len("  WHEN  THEN"))
                 lines.append(f"  WHEN {condition} THEN\n{inner}{result}")
             else:
                 arm = wrapped(f"{condition}{SPACE}THEN {result}", inner, len(indent) + len("  WHEN "))
                 lines.append(f"  WHEN {arm}")
-        return f"\n{indent}".join([*lines, f"  ELSE {self.literal(decision.value)}", "END"])
+        return f"\n{indent}".join([*lines, f"  ELSE {literal(decision.value)}", "END"])
 
     @functools.cached_property
     def _language(self) -> Language:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import jinja2
 import polars as pl
 
 from rulekit.base.atomic import StrPath
@@ -20,8 +21,9 @@ from rulekit.compiler.outputs import CodeOptions, renamed
 from rulekit.compiler.program import Test
 from rulekit.compiler.python import load_module, polars_source
 from rulekit.compiler.rendering import code_context, render_own
-from rulekit.compiler.sql import to_sql
+from rulekit.compiler.sql import check_leaves, to_sql
 from rulekit.compiler.target import Target
+from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 
 DEFAULT_TARGET = "rules"
@@ -41,7 +43,7 @@ class DialectOptions(CodeOptions):
 
 
 def export(
-    model: RuleModel,
+    model: Model,
     target: StrPath | Target = DEFAULT_TARGET,
     *,
     plugins: Iterable[StrPath] = (),
@@ -53,13 +55,14 @@ def export(
     return write(model, found, checked_options(found.options, options, installed))
 
 
-def sql_expression(model: RuleModel, *, plugins: Iterable[StrPath] = (), **options: Any) -> str:
+def sql_expression(model: Model, *, plugins: Iterable[StrPath] = (), **options: Any) -> str:
     """The model as one SQL expression. `options` are those of DialectOptions."""
     chosen = checked_options(DialectOptions, options, registry(plugins))
+    check_leaves(model, chosen.engine)
     return to_sql(lower(model, chosen), chosen.engine) + "\n"
 
 
-def to_polars(model: RuleModel, **options: Any) -> pl.Expr:
+def to_polars(model: Model, **options: Any) -> pl.Expr:
     """The expression that the exported source builds, so that the two cannot differ."""
     source = polars_source(model, build_options(CodeOptions, options))
     expression: pl.Expr = load_module(source)["expression"]()
@@ -91,7 +94,7 @@ def checked_options(cls: type, options: Mapping[str, Any], installed: Registry) 
     return built
 
 
-def write(model: RuleModel, target: Target, options: Any) -> str | Any:
+def write(model: Model, target: Target, options: Any) -> str | Any:
     if isinstance(target.template, str):
         return _fill(target.template, target.name, target.language, model, options)
     try:
@@ -114,15 +117,19 @@ def _template_file(path: Path) -> Target:
     return Target(str(path), functools.partial(_fill, path, str(path), Language()), options=DialectOptions)
 
 
-def _fill(template: str | Path, label: str, language: Language, model: RuleModel, options: Any) -> str:
+def _fill(template: str | Path, label: str, language: Language, model: Model, options: Any) -> str:
     outputs = options if isinstance(options, CodeOptions) else CodeOptions()
-    program, columns = lower(model, outputs), renamed(model, outputs)
-    tests = {
-        rule.id: [Test.of(test, columns[test.column]) for test in rule.conditions] for rule in model.rule_list
-    }
-    context = code_context(program, language)
+    context = code_context(lower(model, outputs), language)
     if isinstance(options, DialectOptions):
         context["dialect"] = options.engine
-    return render_own(
-        template, label, model=model, rules=model.rule_list, tests=tests, options=options, **context
-    )
+    if isinstance(model, RuleModel):
+        columns = renamed(model, outputs)
+        context["rules"] = model.rule_list
+        context["tests"] = {
+            rule.id: [Test.of(test, columns[test.column]) for test in rule.conditions]
+            for rule in model.rule_list
+        }
+    else:
+        absent = jinja2.StrictUndefined("a sum has no `rules` or `tests`; it has `program.sums`")
+        context |= {"rules": absent, "tests": absent}
+    return render_own(template, label, model=model, options=options, **context)

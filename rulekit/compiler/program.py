@@ -2,10 +2,12 @@
 
 import functools
 import operator
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
+from rulekit.base.errors import RulekitError
+from rulekit.compiler.arithmetic import Arithmetic
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition, Interval, OneOf
 
@@ -76,6 +78,10 @@ class Decision(NamedTuple):
                 found += [arm.then for arm in decision.arms]
         return found
 
+    @property
+    def tests(self) -> list[Test]:
+        return [test for part in self.walk() for arm in part.arms for test in arm.tests]
+
     def flattened(self, depth: int) -> "Decision":
         """The same decision, nested at most `depth` deep: below that, arms repeat the tests above them."""
         arms: list[Arm] = []
@@ -90,18 +96,75 @@ class Decision(NamedTuple):
         return Decision(tuple(arms), self.value)
 
 
+class Sum(NamedTuple):
+    """The base plus the terms' values, added from left to right: all doubles, or all integers."""
+
+    base: float
+    terms: tuple[Decision, ...]
+
+
+@attrs.frozen
+class TermValue:
+    """The answer of a tree or a list: the value of its one term."""
+
+    op: ClassVar = "term"
+
+
+@attrs.frozen
+class Number:
+    formula: Arithmetic
+    op: ClassVar = "number"
+
+
+@attrs.frozen
+class Cutoff:
+    """`labels[0]` where `sum sign cutoff` holds, and `labels[1]` elsewhere."""
+
+    sign: str
+    cutoff: float
+    labels: tuple[Value, Value]
+    op: ClassVar = "cutoff"
+
+
+@attrs.frozen
+class Greatest:
+    """The label of the first greatest sum."""
+
+    labels: tuple[Value, ...]
+    op: ClassVar = "greatest"
+
+
+@attrs.frozen
+class Reasons:
+    """The first `top` texts that the terms give. Each term has one arm, and gives a text on one side only."""
+
+    top: int
+    op: ClassVar = "reasons"
+
+
+Answer = TermValue | Number | Cutoff | Greatest | Reasons
+
+
 @attrs.frozen
 class Program:
     """All that a template needs to write a model as code."""
 
-    decision: Decision
-    inputs: tuple[Column, ...]  # the columns that the decision reads, under their exported names
+    terms: tuple[Decision, ...]
+    sums: tuple[Sum, ...]  # of those terms; none where the answer is a term's value, or reasons
+    answer: Answer
+    inputs: tuple[Column, ...]  # the columns that the terms read, under their exported names
     result: Column
     purpose: str  # for a comment, such as "the predicted churn"; it holds the user's text
 
+    @property
+    def decision(self) -> Decision:
+        if not isinstance(self.answer, TermValue):
+            raise RulekitError("This target writes a tree or a rule list, not a sum. Choose another.")
+        return self.terms[0]
+
     @functools.cached_property
     def tests(self) -> list[Test]:
-        return [test for decision in self.decision.walk() for arm in decision.arms for test in arm.tests]
+        return [test for term in self.terms for test in term.tests]
 
     @property
     def constants(self) -> list[tuple[Value, Column]]:
@@ -111,5 +174,13 @@ class Program:
 
     @property
     def answers(self) -> list[tuple[Value, Column]]:
-        """Each value that can be returned, with the result's column."""
-        return [(decision.value, self.result) for decision in self.decision.walk()]
+        """Each constant that can be returned, with the result's column."""
+        if isinstance(self.answer, Cutoff | Greatest):
+            return [(label, self.result) for label in self.answer.labels]
+        return [] if self.sums else [(part.value, self.result) for term in self.terms for part in term.walk()]
+
+    @property
+    def functions(self) -> set[str]:
+        """Which of "exp" and "clip" the answer calls."""
+        steps = self.answer.formula.walk() if isinstance(self.answer, Number) else []
+        return {step.op for step in steps if step.op in ("exp", "clip")}

@@ -52,7 +52,16 @@ _INLINE = "<template>"  # what Jinja calls a template that has no file
 def code_context(program: Program, language: Language) -> dict[str, Any]:
     """What every template of code is given."""
     names = literals.variables(program.inputs, language.reserved)
-    return {"program": program, "language": language, "variables": names}
+
+    def local(name: str) -> str:
+        """A name that no column's variable has."""
+        while name in names.values():
+            name += "_"
+        return name
+
+    numbers = [""] if len(program.sums) == 1 else [f"_{at + 1}" for at in range(len(program.sums))]
+    scores = [local(f"score{number}") for number in numbers]
+    return {"program": program, "language": language, "variables": names, "local": local, "scores": scores}
 
 
 def render(name: str, /, **context: Any) -> str:

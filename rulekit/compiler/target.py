@@ -9,8 +9,8 @@ import polars as pl
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import NoOptions
 from rulekit.compiler.language import Language
+from rulekit.model.base import Model
 from rulekit.model.columns import Value
-from rulekit.model.rulemodel import RuleModel
 
 
 class CannotRun(RulekitError):
@@ -23,7 +23,7 @@ class Trial:
 
     code: str | Any  # bytes, from a binary target
     rows: pl.DataFrame
-    model: RuleModel
+    model: Model
     options: Any
     connection: Any = attrs.field(default=None, repr=False)  # a URL may hold a password
 
@@ -40,7 +40,7 @@ class Target:
     """
 
     name: str
-    template: str | Callable[[RuleModel, Any], str | bytes]
+    template: str | Callable[[Model, Any], str | bytes]
     summary: str = ""
     options: type = NoOptions
     suffixes: tuple[str, ...] = ()  # of its files, such as ".sql"

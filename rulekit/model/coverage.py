@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from rulekit.model.regions import Domain, Region, lowest_bit
@@ -35,7 +35,7 @@ class Coverage:
     def gap(self) -> Region | None:
         """Some rows that meet no rule, or None. It restricts no column if the search gave up."""
         self._steps = _STEPS_TO_START + _STEPS_A_RULE * len(self._regions)
-        return self._uncovered({}, len(self._regions))
+        return self._uncovered({}, _first(len(self._regions)))
 
     def dead_rules(self) -> Iterator[tuple[int, bool]]:
         """The position of each rule that can never fire, and whether that is by contradicting itself."""
@@ -43,15 +43,43 @@ class Coverage:
         for position, region in enumerate(self._regions):
             self._steps += _STEPS_A_RULE
             occupied = self._domain.occupied(region)
-            if occupied is None or self._uncovered(occupied, position) is None:
+            if occupied is None or self._uncovered(occupied, _first(position)) is None:
                 yield position, occupied is None
 
-    def _uncovered(self, start: Region, n_rules: int) -> Region | None:
-        """A part of `start` that none of the first `n_rules` touches."""
-        rules = (1 << n_rules) - 1
-        for name, segments in start.items():
+    def redundant_rules(self, answers: Sequence[Hashable]) -> set[int]:
+        """The positions of rules that can all be left out, with every row still getting the same answer."""
+        giving: dict[Hashable, int] = defaultdict(int)
+        for position, answer in enumerate(answers):
+            giving[answer] |= 1 << position
+        kept, self._steps = _first(len(answers)), _STEPS_TO_START
+        for position in reversed(range(len(answers) - 1)):
+            self._steps = max(self._steps, 0) + _STEPS_A_RULE
+            others = kept & ~(1 << position)
+            differing = others & ~giving[answers[position]] & ~_first(position)
+            if not self._falls_to(self._regions[position], differing, others):
+                kept = others
+        return {position for position in range(len(answers)) if not kept >> position & 1}
+
+    def _falls_to(self, region: Region, wanted: int, rules: int) -> bool:
+        """Whether one of `wanted` is the first of `rules` that some row of the region meets."""
+        wanted = self._touching(region, wanted)
+        while wanted:
+            position = lowest_bit(wanted)
+            wanted &= wanted - 1
+            other = self._regions[position]
+            both = region | {name: segments & region.get(name, -1) for name, segments in other.items()}
+            if all(both.values()) and self._uncovered(both, rules & _first(position)) is not None:
+                return True
+        return False
+
+    def _touching(self, region: Region, rules: int) -> int:
+        for name, segments in region.items():
             rules &= ~self._avoiding(name, segments)
-        pending = [(start, rules)]
+        return rules
+
+    def _uncovered(self, start: Region, rules: int) -> Region | None:
+        """A part of `start` that none of `rules` touches."""
+        pending = [(start, self._touching(start, rules))]
         while pending:
             region, rules = pending.pop()
             if not rules or self._steps <= 0:
@@ -74,3 +102,7 @@ class Coverage:
         """The rules that no value in `segments` meets."""
         apart = (rules for others, rules in self._rules_with[name].items() if not others & segments)
         return functools.reduce(operator.or_, apart, 0)
+
+
+def _first(n_rules: int) -> int:
+    return (1 << n_rules) - 1

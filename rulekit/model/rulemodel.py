@@ -92,7 +92,8 @@ class RuleModel(Model):
     @functools.cached_property
     def _predictions(self) -> pl.Series:
         values = [outcome.prediction for outcome in self.outcomes.values()]
-        return pl.Series(self.target.name, values, self.target.dtype if self.classes else pl.Float64)
+        dtype = self.target.dtype if self.classes else pl.Float64
+        return pl.Series("", values, dtype).alias(self.target.name)  # see `anonymous`
 
     @functools.cached_property
     def _ids(self) -> pl.Series:

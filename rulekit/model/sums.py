@@ -125,7 +125,7 @@ class SumModel(Model):
 
     @functools.cached_property
     def _labels(self) -> pl.Series:
-        return pl.Series(self.target.name, self.classes, self.target.dtype)
+        return pl.Series("", self.classes, self.target.dtype).alias(self.target.name)  # see `anonymous`
 
     def _check_link(self) -> None:
         n_sums, n_classes = len(self.base), len(self.classes)

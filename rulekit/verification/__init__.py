@@ -1,8 +1,6 @@
 """Run exported code on a real engine, and compare its answers with the model's."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +12,13 @@ from rulekit.base.options import split_options
 from rulekit.base.registry import Registry, registry
 from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Trial, renamed
 from rulekit.compiler.exporting import checked_options, find_target, write
-from rulekit.compiler.outputs import answers
+from rulekit.compiler.outputs import check_output
 from rulekit.database.connections import dialect_of, dialects_built_in
+from rulekit.model.base import Model
 from rulekit.model.columns import Value
-from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
+from rulekit.verification.expected import Expected
 from rulekit.verification.probes import probe_frames
 from rulekit.verification.result import Disagreement, Verification
 
@@ -29,7 +28,7 @@ DEFAULT_TARGET = "sql"
 
 
 def verify(
-    model: RuleModel,
+    model: Model,
     target: StrPath | Target = DEFAULT_TARGET,
     *,
     data: Data | None = None,
@@ -58,9 +57,7 @@ def verify(
     checker = _Checker(model, target, chosen, code, connection)
     try:
         n_data_rows = sum(map(checker.check, given.batches(holds))) if given else 0
-        n_probes = sum(
-            checker.check(Batch(rows, model.rule_ids(rows))) for rows in probe_frames(model, holds)
-        )
+        n_probes = sum(checker.check(Batch(rows, rows)) for rows in probe_frames(model, holds))
     except CannotRun as error:
         if engine_is_free and isinstance(chosen, DialectOptions) and (ready := dialects_built_in()):
             raise CannotRun(f"{error} Or give --dialect {ready[0].name}, which needs nothing.") from error
@@ -75,7 +72,7 @@ def verify(
         n_data_rows,
         0 if given is None else given.stored.height - n_data_rows,
         model.n_rules,
-        len(checker.reached),
+        checker.expected.n_rules_reached,
         tuple(notes),
     )
 
@@ -109,21 +106,21 @@ def _read_code(file: StrPath, binary: bool) -> str | bytes:
 
 class _Checker:
     def __init__(
-        self, model: RuleModel, target: Target, options: Any, code: str | bytes, connection: Any
+        self, model: Model, target: Target, options: Any, code: str | bytes, connection: Any
     ) -> None:
         self._model, self._target, self._options = model, target, options
         self._code, self._connection = code, connection
         outputs = options if isinstance(options, CodeOptions) else CodeOptions()
-        self._expected, self._columns = answers(model, outputs)[1], renamed(model, outputs)
+        check_output(model, outputs)
+        self.expected, self._columns = Expected(model, outputs), renamed(model, outputs)
         self.disagreements: list[Disagreement] = []
-        self.reached: set[int] = set()
 
     def check(self, batch: Batch) -> int:
         """Note what disagrees, and return the number of rows."""
-        rows, rule_ids, positions = batch.rows, batch.rule_ids.to_list(), batch.positions
-        self.reached.update(rule_ids)
-        for at, (rule_id, actual) in enumerate(zip(rule_ids, self._run(rows), strict=True)):
-            if not _same(expected := self._expected[rule_id], actual):
+        rows, positions = batch.rows, batch.positions
+        compared = zip(*self.expected.answers(batch.as_read), self._run(rows), strict=True)
+        for at, (rule_id, expected, actual) in enumerate(compared):
+            if not self.expected.agrees(expected, actual):
                 row = rows.row(at, named=True) if rows.width else {}
                 index = None if positions is None else positions[at]
                 self.disagreements.append(Disagreement(row, rule_id, expected, actual, index))
@@ -141,19 +138,3 @@ class _Checker:
         if len(found) != rows.height:
             raise RulekitError(f"The code gave {len(found):,} answers for {rows.height:,} rows.")
         return found
-
-
-def _same(expected: Value, actual: Any) -> bool:
-    """Exactly equal, allowing for engines that lack the type: dates as text, and decimals as doubles."""
-    if isinstance(expected, Decimal) and isinstance(actual, float):
-        return expected == Decimal(repr(actual))
-    if isinstance(expected, date) and isinstance(actual, str):
-        try:
-            actual = type(expected).fromisoformat(actual)
-        except ValueError:
-            return False
-    if isinstance(expected, datetime) and isinstance(actual, datetime):
-        if not expected.tzinfo:
-            return expected == actual.replace(tzinfo=None)
-        return expected.timestamp() == actual.timestamp() and expected.microsecond == actual.microsecond
-    return bool(expected == actual)

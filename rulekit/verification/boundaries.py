@@ -18,6 +18,7 @@ from rulekit.model.conditions import Condition
 from rulekit.model.values import Mask, Reader
 
 Holds = Callable[[Value], bool]
+Picks = NDArray[np.int32]  # shape (row, column): positions among each column's boundary values
 
 _MOST_CATEGORIES = 20  # of those that no rule names
 

@@ -9,37 +9,38 @@ import attrs
 import polars as pl
 
 from rulekit.base.errors import counted, progress
+from rulekit.model.base import Model
 from rulekit.model.columns import anonymous
-from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
 from rulekit.tables.formats import Source
 from rulekit.tables.frames import frame_of
 from rulekit.verification.boundaries import Holds
+from rulekit.verification.expected import rules_or_sums
 
 _VALUES_A_BATCH = 2_000_000  # drivers take rows as Python objects
 
 
 class Batch(NamedTuple):
     rows: pl.DataFrame  # for the code
-    rule_ids: pl.Series  # the model's
+    as_read: pl.DataFrame  # for the model
     positions: pl.Series | None = None  # in the data; None for probes
 
 
 @attrs.frozen
 class UserRows:
-    model: RuleModel
+    model: Model
     stored: pl.DataFrame
-    rule_ids: pl.Series
+    as_read: pl.DataFrame
 
     @classmethod
-    def read(cls, model: RuleModel, data: Data, reading: ReadOptions) -> "UserRows":
+    def read(cls, model: Model, data: Data, reading: ReadOptions) -> "UserRows":
         """Reading for a model narrows numbers and tidies text. Nothing does that for exported code."""
         inputs = model.inputs.values()
         is_file = isinstance(data, str | os.PathLike)
         source = source_of(data, reading, model.inputs) if is_file else data  # standard input is read once
         written = isinstance(source, Source) and source.written
         given = read_columns(source, inputs, reading)
-        rule_ids = model.rule_ids(given)  # refuses a column that is absent, or of the wrong type
+        rules_or_sums(model, given)  # refuses a column that is absent, or of the wrong type
         columns = {name: given.get_column(name) for name in model.inputs}
         narrow = [column for column in inputs if column.type in ("Float16", "Float32")]
         if narrow and written:
@@ -50,7 +51,7 @@ class UserRows:
             as_written = attrs.evolve(reading, missing=(), types={column.name: "text" for column in texts})
             raw = read_columns(source, texts, as_written)
             columns |= {column.name: raw.get_column(column.name) for column in texts}
-        return cls(model, frame_of(columns, given.height), rule_ids)
+        return cls(model, frame_of(columns, given.height), given)
 
     def batches(self, holds: Holds) -> Iterator[Batch]:
         """The rows that the engine can store."""
@@ -75,7 +76,8 @@ class UserRows:
             if kept.any():
                 rows = {name: series.filter(kept) for name, series in columns.items()}
                 positions = positions.filter(kept)
-                yield Batch(frame_of(rows, len(positions)), self.rule_ids.gather(positions), positions)
+                as_read = {name: anonymous(self.as_read[name]).gather(positions) for name in columns}
+                yield Batch(frame_of(rows, len(positions)), frame_of(as_read, len(positions)), positions)
 
     def notes(self) -> list[str]:
         """The rows are run in their own types, so say if narrower ones would give other answers."""
@@ -86,7 +88,8 @@ class UserRows:
             return []
         narrowed = {name: anonymous(self.stored.get_column(name)).cast(pl.Float32) for name in wide}
         rows = frame_of(self.stored.to_dict() | narrowed, self.stored.height)
-        moved = int((self.model.rule_ids(rows) != self.model.rule_ids(self.stored)).sum())
+        before, after = (rules_or_sums(self.model, one).to_numpy() for one in (self.stored, rows))
+        moved = int((before != after).any(axis=1).sum())
         if not moved:
             return []
         return [

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulekit.model.base import Model
 from rulekit.model.conditions import Condition
 from rulekit.model.rule import Rule
 from rulekit.model.rulemodel import RuleModel
 from rulekit.model.values import Mask
-from rulekit.verification.boundaries import BoundaryValues, Holds
-
-Picks = NDArray[np.int32]  # shape (row, column): positions among each column's boundary values
+from rulekit.verification.boundaries import BoundaryValues, Holds, Picks
+from rulekit.verification.packing import packed_probes
 
 # A fault shows only where the two sides of a test answer differently, which depends on the other columns.
 # So small models try each boundary in many settings, and large ones in at least one.
@@ -23,30 +23,40 @@ _MOST_SETTINGS = 20
 _MOST_ATTEMPTS = 200  # to get past the rules before a rule of a list
 
 
-def probe_frames(model: RuleModel, holds: Holds) -> Iterator[pl.DataFrame]:
+def probe_frames(model: Model, holds: Holds) -> Iterator[pl.DataFrame]:
     """The same on every run. Float columns are tried at both widths, as either may be what the code meets."""
     if not model.inputs:
         yield pl.DataFrame(height=1)
         return
     has_floats = any(column.kind == "float" for column in model.inputs.values())
     for single in (False, True)[: 1 + has_floats]:
-        yield _ProbeMaker(model, holds, single).frame()
-
-
-class _ProbeMaker:
-    def __init__(self, model: RuleModel, holds: Holds, single: bool) -> None:
-        self._model = model
-        self._boundaries = {
+        boundaries = {
             name: BoundaryValues(column, model.constants[name], holds, single)
             for name, column in model.inputs.items()
         }
+        picks = (
+            _ProbeMaker(model, boundaries).picks()
+            if isinstance(model, RuleModel)
+            else packed_probes(model, boundaries)
+        )
+        yield _frame(boundaries, np.unique(picks, axis=0))
+
+
+def _frame(boundaries: dict[str, BoundaryValues], picks: Picks) -> pl.DataFrame:
+    columns = zip(boundaries.items(), picks.T, strict=True)
+    return pl.DataFrame({name: values.series.gather(at) for (name, values), at in columns})
+
+
+class _ProbeMaker:
+    def __init__(self, model: RuleModel, boundaries: dict[str, BoundaryValues]) -> None:
+        self._model, self._boundaries = model, boundaries
         self._position = {name: position for position, name in enumerate(self._boundaries)}
         self._sizes = np.array([len(values.series) for values in self._boundaries.values()])
         self._random = np.random.default_rng(0)
         self._passing = functools.cache(lambda test: self._boundaries[test.column].passing(test))
         self._testing = functools.cache(lambda test: self._boundaries[test.column].testing(test))
 
-    def frame(self) -> pl.DataFrame:
+    def picks(self) -> Picks:
         rules = self._model.rule_list
         wanted = sum(len(self._testing(test)) for rule in rules for test in rule.conditions)
         share = min(_ROWS_AIMED_AT / wanted, _MOST_SETTINGS)
@@ -65,7 +75,7 @@ class _ProbeMaker:
                 rows = self._some(witnesses[rule.id], len(values))
                 rows[:, self._position[test.column]] = values
                 parts.append(rows)
-        return self._rows(np.unique(np.concatenate(parts), axis=0))
+        return np.concatenate(parts)
 
     def _witnesses(self, count: int) -> dict[int, Picks]:
         """Up to `count` rows that take each rule. A rule that no row can reach has none."""
@@ -77,7 +87,8 @@ class _ProbeMaker:
             drawn = {key: rows for key, rows in drawn.items() if len(rows)}
             if not drawn:
                 break
-            taken = self._model.rule_ids(self._rows(np.concatenate(list(drawn.values())))).to_numpy()
+            frame = _frame(self._boundaries, np.concatenate(list(drawn.values())))
+            taken = self._model.rule_ids(frame).to_numpy()
             earlier, avoided = avoided, {}
             for (key, rows), ids in zip(drawn.items(), taken.reshape(-1, count), strict=True):
                 if (ids == key).any():
@@ -116,7 +127,3 @@ class _ProbeMaker:
 
     def _any_rows(self, count: int) -> Picks:
         return self._random.integers(self._sizes, size=(count, len(self._sizes)), dtype=np.int32)
-
-    def _rows(self, picks: Picks) -> pl.DataFrame:
-        columns = zip(self._boundaries.items(), picks.T, strict=True)
-        return pl.DataFrame({name: values.series.gather(at) for (name, values), at in columns})

@@ -5,7 +5,6 @@ from typing import Any
 import attrs
 
 from rulekit.base.errors import counted
-from rulekit.model.columns import Value
 
 _SHOWN = 10
 
@@ -13,15 +12,16 @@ _SHOWN = 10
 @attrs.frozen
 class Disagreement:
     row: dict[str, Any]  # the inputs, by their names in the model
-    rule_id: int
-    expected: Value
+    rule_id: int | None  # None in a sum
+    expected: Any
     actual: Any
     index: int | None  # the position in the user's data, from 0; None for a probe row
 
     def __str__(self) -> str:
         source = "probe" if self.index is None else f"data row {self.index + 1:,}"
         inputs = ", ".join(f"{name}={_shown(value)}" for name, value in self.row.items())
-        answers = f"rule {self.rule_id} gives {_shown(self.expected)}, the code gave {_shown(self.actual)}"
+        giver = "the model" if self.rule_id is None else f"rule {self.rule_id}"
+        answers = f"{giver} gives {_shown(self.expected)}, the code gave {_shown(self.actual)}"
         return f"{answers} ({source}: {inputs})"
 
 

@@ -87,7 +87,7 @@ def fit(
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
-        time: A column of dates or numbers. Tests are then on later rows.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
         max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
         seed: Decides the folds and samples.
         threads: By default, one for each core.
@@ -181,7 +181,7 @@ def fit_rules(
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
-        time: A column of dates or numbers. Tests are then on later rows.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
         max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
         seed: Decides the folds and samples.
         threads: By default, one for each core.
@@ -278,7 +278,7 @@ def explain(
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
-        time: A column of dates or numbers. Tests are then on later rows.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
         max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
         seed: Decides the folds and samples.
         threads: By default, one for each core.
@@ -400,7 +400,7 @@ def compare(
         class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
         costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
         group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
-        time: A column of dates or numbers. Tests are then on later rows.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
         max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
         seed: Decides the folds and samples.
         threads: By default, one for each core.
@@ -783,8 +783,9 @@ def export(
     target: StrPath | Target = 'rules',
     *,
     plugins: Iterable[StrPath] = (),
-    output: Literal['label', 'probability', 'rule_id'] = 'label',
+    output: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] = 'label',
     of_class: str | bool | int | float | Decimal | date | datetime | None = None,
+    top: int = 3,
     columns: Mapping[str, str] = {},
     dialect: str | Dialect = 'duckdb',
     collate: bool = True,
@@ -799,8 +800,9 @@ def export(
     `target` is a name such as "sql" or "python", a `Target`, or the path of a Jinja template.
 
     Keyword Args:
-        output: What the code returns.
+        output: What the code returns. A score is a scorecard's points, or an ensemble's sum.
         of_class: Whose probability is returned. By default the positive class, or else the later of two.
+        top: The most reasons that a row gets, with output='reasons'.
         columns: Read a column of the model under another name: MODEL_NAME=OTHER_NAME.
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
@@ -813,16 +815,18 @@ def export(
 def to_polars(
     self: Any,
     *,
-    output: Literal['label', 'probability', 'rule_id'] = 'label',
+    output: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] = 'label',
     of_class: str | bool | int | float | Decimal | date | datetime | None = None,
+    top: int = 3,
     columns: Mapping[str, str] = {},
     **options: Any,
 ) -> pl.Expr:
     """The model as a Polars expression.
 
     Keyword Args:
-        output: What the code returns.
+        output: What the code returns. A score is a scorecard's points, or an ensemble's sum.
         of_class: Whose probability is returned. By default the positive class, or else the later of two.
+        top: The most reasons that a row gets, with output='reasons'.
         columns: Read a column of the model under another name: MODEL_NAME=OTHER_NAME.
     """
 
@@ -835,8 +839,9 @@ def verify(
     code: str | bytes | None = None,
     file: StrPath | None = None,
     plugins: Iterable[StrPath] = (),
-    output: Literal['label', 'probability', 'rule_id'] = 'label',
+    output: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] = 'label',
     of_class: str | bool | int | float | Decimal | date | datetime | None = None,
+    top: int = 3,
     columns: Mapping[str, str] = {},
     dialect: str | Dialect = 'duckdb',
     collate: bool = True,
@@ -864,8 +869,9 @@ def verify(
     a driver's connection. Give `code` or `file` to check an earlier export.
 
     Keyword Args:
-        output: What the code returns.
+        output: What the code returns. A score is a scorecard's points, or an ensemble's sum.
         of_class: Whose probability is returned. By default the positive class, or else the later of two.
+        top: The most reasons that a row gets, with output='reasons'.
         columns: Read a column of the model under another name: MODEL_NAME=OTHER_NAME.
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.

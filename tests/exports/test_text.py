@@ -1,23 +1,28 @@
 """Generated source passes its language's tools; documents and templates keep users' text as text."""
 
+import itertools
 import json
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+import attrs
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import rulekit
-from rulekit import CategorySplit, Column, Node, Outcome, RulekitError, Tree
-from rulekit.compiler import load_module
+from rulekit import CategorySplit, Column, Node, Outcome, RulekitError, ThresholdSplit, Tree
+from rulekit.compiler import Language, load_module, lower
 from rulekit.ruletext import describe_all, spell_value
 from support.cli import run
 from support.engines import node_file, program
 from support.models import AWKWARD, models_and_rows
 from support.needs import need_module
+from support.sums import sums_and_rows
 
 TEXTS = (
     *AWKWARD, "_a_", "**b**", "[a](b)", "`c`", "a  b", "www.example.com", "\\N", "#quot;", "%%{init}%%",
@@ -38,12 +43,15 @@ SMALL = rulekit.parse_rules('IF x <= 0.1 THEN y = "low"\nELSE y = "it\'s high"')
 
 
 def test_generated_python_passes_ruff_and_mypy(tmp_path):
-    @settings(max_examples=30)
-    @given(models_and_rows())
-    def write(case):
+    @settings(max_examples=45)
+    @given(models_and_rows() | sums_and_rows(), st.sampled_from(["label", "probability", "score", "reasons"]))
+    def write(case, output):
         for target in ("python", "polars"):
-            path = tmp_path / f"{target}_{len(list(tmp_path.iterdir()))}.py"
-            path.write_text(case[0].export(target), encoding="utf-8")
+            try:
+                code = case[0].export(target, output=output)
+            except RulekitError:
+                code = case[0].export(target)
+            (tmp_path / f"{target}_{len(list(tmp_path.iterdir()))}.py").write_text(code, encoding="utf-8")
 
     write()
     for tool in (["ruff", "check", "--isolated", "--no-cache"], ["mypy", "--strict"]):
@@ -213,3 +221,71 @@ def test_a_target_may_write_bytes(tmp_path, monkeypatch):
 def test_a_dialect_refuses_an_unknown_kind():
     with pytest.raises(RulekitError, match="Did you mean 'float'"):
         rulekit.Dialect("mine", literals={"flaot": "{}"})
+
+
+def test_label_code_drops_each_rule_whose_rows_get_its_label_anyway():
+    model = rulekit.parse_rules("""
+    IF x > 9 THEN y = "bad"
+    IF z > 1 AND x <= 2 THEN y = "good"
+    IF z > 5 THEN y = "good"
+    IF x > 4 THEN y = "bad"
+    ELSE y = "good"
+    """)
+    kept = [arm.tests[0].bounds for arm in lower(model).decision.arms]
+    assert kept == [((">", 9),), ((">", 5),), ((">", 4),)]  # the first keeps its rows from the third
+    assert len(lower(attrs.evolve(model, members=model.members[:2] + model.members[3:])).decision.arms) == 1
+    assert model.export("sql", output="rule_id").count("WHEN") == 4
+
+
+@pytest.mark.parametrize("missing", list(itertools.product((0, 1), repeat=3)))
+@pytest.mark.parametrize(("labels", "n_tests"), [("aaab", 1), ("abbb", 1), ("aabb", 1), ("abba", 2)])
+def test_label_code_joins_neighbouring_ranges_of_a_tree(missing, labels, n_tests):
+    nodes = []
+    for at, (label, side) in enumerate(zip(labels, missing, strict=False)):
+        split = ThresholdSplit("x", float(at), side)
+        nodes += [Node(Outcome(label), split, (2 * at + 1, 2 * at + 2)), Node(Outcome(label))]
+    schema = {"target": Column("y", "String"), "classes": ("a", "b"), "features": (Column("x", "Float64"),)}
+    tree = Tree(nodes=(*nodes, Node(Outcome(labels[-1]))), **schema)
+    assert tree.verify("python").ok
+    assert len(lower(tree).tests) == n_tests
+
+
+@pytest.mark.parametrize("target", ["markdown", "dot", "mermaid"])
+def test_documents_give_missing_codes_and_the_events_rate(target):
+    rows = pl.DataFrame({"x": [1] * 20 + [2] * 20 + [-999], "y": ["bad"] * 2 + ["good"] * 18 + ["bad"] * 21})
+    text = rulekit.fit(rows, "y", positive="bad", missing=["-999"], prune=None).export(target)
+    assert "a value of -999 counts as missing" in text
+    assert "rate of" in text.lower()
+    assert ("10.0" in text, "90.0" in text) == (True, False)
+
+
+@settings(max_examples=25)
+@given(models_and_rows(), st.booleans())
+def test_a_language_that_only_spells_formulas_is_exact(case, with_codes):
+    """Its comparisons raise an error on a missing value, and know nothing of missing codes."""
+    model, rows = case
+    if with_codes:
+        coded = {name: model.constants[name][:1] for name, column in model.inputs.items() if column.ordered}
+        features = (attrs.evolve(one, missing_codes=coded.get(one.name, ())) for one in model.features)
+        model = attrs.evolve(model, features=tuple(features))
+
+    def holds(formula, row):
+        if formula.op in ("and", "or"):
+            return (all if formula.op == "and" else any)(holds(part, row) for part in formula.parts)
+        value = row[formula.column.name]
+        if formula.op == "missing":
+            return (value is None or value != value) != formula.negated
+        assert value is not None and value == value
+        if formula.op == "in":
+            return (value in formula.values) != formula.negated
+        return eval(f"value {formula.sign} bound", {"value": value, "bound": formula.value})
+
+    def answer(decision, row):
+        taken = (arm.then for arm in decision.arms if holds(Language().formula(*arm.tests), row))
+        return answer(then, row) if (then := next(taken, None)) else decision.value
+
+    decision = lower(model).decision
+    target = rulekit.Target(
+        "spelt", "", run=lambda trial: [answer(decision, row) for row in trial.rows.to_dicts()]
+    )
+    assert model.verify(target, data=rows).ok
