@@ -17,7 +17,8 @@ from rulekit.cli.flags import (
 from rulekit.cli.models import deliver
 from rulekit.learners.fitting import SHARED_NAMES, SHARED_OPTIONS, FitJob
 from rulekit.workflows.fitting import without_shorthand
-from rulekit.workflows.scoring import Validation, held_out_summary, holdout_summary
+from rulekit.workflows.scoring import Validation
+from rulekit.workflows.summaries import held_out_summary, holdout_summary
 
 # A learner's option of one of these names gets no flag, and is given with --set.
 _OWN_NAMES = ("data", "output", "rules", "score", "holdout", "settings", "help")
@@ -49,6 +50,6 @@ def command(data: str, output: str | None, score: bool, holdout: str | None, **f
         model, binned = job.fit(table)
         deliver(model, output)
         if holdout:
-            log.info(holdout_summary(model, holdout, job.options))
+            log.info(holdout_summary(model, holdout, table, job))
         elif score and (summary := held_out_summary(Validation.of(table, binned.prepared), job, model)):
             log.info(summary)

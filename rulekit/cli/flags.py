@@ -61,7 +61,7 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     source = click.get_current_context().get_parameter_source
     options = {name: value for name, value in flags.items() if source(name) is not ParameterSource.DEFAULT}
     for setting in options.pop("settings", ()):
-        path, value = _pair(setting)
+        path, value = name_and_value(setting)
         name, dot, key = path.partition(".")
         name = name.replace("-", "_")
         earlier = options.get(name)
@@ -112,9 +112,9 @@ def _mapping(kind: Any) -> Callable[[click.Context, click.Parameter, tuple[str, 
         if len(typed) == 1 and "=" not in typed[0]:  # a word in place of a mapping, such as "balanced"
             return typed[0]
         if typing.get_origin(kind) is tuple:
-            texts = (_pair(text, keep_text=True) for text in typed)
+            texts = (name_and_value(text, keep_text=True) for text in typed)
             return {name: _names(_context, _flag, (text,)) for name, text in texts}
-        pairs = dict(_pair(text, keep_text=kind is str) for text in typed)
+        pairs = dict(name_and_value(text, keep_text=kind is str) for text in typed)
         if typing.get_origin(kind) not in (dict, Mapping):
             return pairs
         nested: dict[str, dict[str, Any]] = {}
@@ -126,7 +126,7 @@ def _mapping(kind: Any) -> Callable[[click.Context, click.Parameter, tuple[str, 
     return parse
 
 
-def _pair(text: str, keep_text: bool = False) -> tuple[str, Any]:
+def name_and_value(text: str, keep_text: bool = False) -> tuple[str, Any]:
     """NAME=VALUE, where the value is TOML if it can be (a number, true, a list), and otherwise text."""
     # A name may hold "=", as the class <=50K does, where the value is a number.
     name, equals, value = (

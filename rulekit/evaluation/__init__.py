@@ -1,5 +1,6 @@
 """Measure a model, and each of its rules, on rows whose answers are known."""
 
+import math
 from typing import Any
 
 import attrs
@@ -7,10 +8,10 @@ import attrs
 from rulekit.base.options import option, share_options
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.result import Evaluation
-from rulekit.evaluation.totals import ClassTotals, CountOptions, ErrorTotals, count_rows
+from rulekit.evaluation.totals import ClassTotals, CountOptions, Totals, count_rows
+from rulekit.model.base import Model
 from rulekit.model.rule import Outcome
-from rulekit.model.rulemodel import RuleModel
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleModel, RuleSet
 from rulekit.tables import Data, ReadOptions
 
 __all__ = ["Evaluation", "evaluate", "recount"]
@@ -25,8 +26,8 @@ class IntervalOptions:
     )
 
 
-def evaluate(model: RuleModel, data: Data, **options: Any) -> Evaluation:
-    """Overall metrics, the confusion matrix, and a frame with a row for each rule."""
+def evaluate(model: Model, data: Data, **options: Any) -> Evaluation:
+    """Metrics, and tables of the classes, the rules, the gains and the calibration."""
     counting, reading, interval = share_options([CountOptions, ReadOptions, IntervalOptions], options)
     return measure(model, count_rows(model, data, counting, reading), interval.level)
 
@@ -36,7 +37,7 @@ def recount(model: RuleModel, data: Data, **options: Any) -> RuleSet:
     return with_totals(model, count_rows(model, data, *share_options([CountOptions, ReadOptions], options)))
 
 
-def with_totals(model: RuleModel, totals: ClassTotals | ErrorTotals) -> RuleSet:
+def with_totals(model: RuleModel, totals: Totals) -> RuleSet:
     rules, support = model.rules(), totals.support.tolist()
     changes: dict[str, Any] = {}
     if isinstance(totals, ClassTotals):
@@ -47,9 +48,7 @@ def with_totals(model: RuleModel, totals: ClassTotals | ErrorTotals) -> RuleSet:
         details: list[Any] = [{"counts": tuple(counts)} for counts in totals.counts.tolist()]
     else:
         spreads = (totals.variance**0.5).tolist()
-        details = [
-            {"spread": spread if rows else None} for spread, rows in zip(spreads, support, strict=True)
-        ]
+        details = [{"spread": None if math.isnan(spread) else spread} for spread in spreads]
     members = tuple(
         attrs.evolve(rule, outcome=Outcome(rule.outcome.prediction, rows, **detail))
         for rule, rows, detail in zip(rules.members, support, details, strict=True)

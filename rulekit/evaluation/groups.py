@@ -1,27 +1,40 @@
 """The only part of an evaluation that touches rows, in memory, in a stream or in a database.
 
-All three give a frame of groups: rows that are alike in `KEYS`. It has their number of `rows`, their `weight`
-and the `least_weight` among them, which is -1 if one is missing. In regression, `truth` only tells whether
-there is one, and the weighted sums in `ERRORS` follow. In memory, each row is a group.
+All three give a frame of groups, with the columns below. In memory each row is a group. Rows of a group
+are alike in the first three, and the rest are sums over them.
+
+    key          the position of the rule; or the model's sum; or, of several sums, the event's log odds
+    predicted    for a sum with classes: the position of the predicted class
+    truth        the true class, or 0 in regression; null where there is no answer
+    rows, weight
+    value        the weighted amounts, if there are any
+    log_loss     for several sums, since no one key tells all their probabilities
+    exposure, error, absolute_error, squared_error      in regression, each times the weight
+    bad_weights, bad_values, bad_exposures              the numbers of rows that cannot be used
 """
 
+import functools
 from collections.abc import Iterable
+from typing import Any
 
 import attrs
+import numpy as np
 import polars as pl
 
-from rulekit.backends import LargeTable, SourceOptions, locate
-from rulekit.backends.preparing.weights import check_weights_column
-from rulekit.backends.streaming import StreamedTable
+from rulekit.backends import SourceOptions
+from rulekit.backends.preparing.weights import class_position
 from rulekit.base.errors import RulekitError, absent_column
 from rulekit.base.options import option
-from rulekit.model.columns import NUMBER_KINDS, Column, anonymous, kind_of
+from rulekit.model.base import Model
+from rulekit.model.columns import NUMBER_KINDS, Column, Value, anonymous, kind_of
 from rulekit.model.rulemodel import RuleModel
-from rulekit.tables import Data, ReadOptions, read_columns
+from rulekit.model.scorecard import Scorecard
+from rulekit.model.sums import SumModel
 
-KEYS = ("rule", "truth")  # the rule's position
-ERRORS = ("error", "absolute_error", "squared_error")
 MOST_NEW_CLASSES = 1000  # with more, the column is hardly the target
+LEAST_PROBABILITY = float(np.finfo(float).eps)  # keeps logarithms finite, as in scikit-learn
+# Off memory, sums of floats are rounded to one of so many steps. That moves an AUC by about a millionth.
+_STEPS = 2**18
 
 
 @attrs.frozen
@@ -30,12 +43,32 @@ class CountOptions(SourceOptions):
         None, help="The column of true answers, if not the one that the model predicts."
     )
     weights: str | None = option(None, help="A column that says how many rows each row stands for.")
+    value: str | None = option(
+        None, help="A column of amounts, such as a loss, to show how much of the events' amount is caught."
+    )
+    positive: str | Any = option(None, help="The class that is the event. By default, the model's.")
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Grouper:
-    model: RuleModel
+    model: Model
     options: CountOptions
+
+    def __attrs_post_init__(self) -> None:
+        if not self.model.classes and (self.options.value or self.options.positive is not None):
+            raise RulekitError("`value` and `positive` are about a class, but this model predicts a number.")
+        if self.options.value and self.event is None:
+            raise RulekitError("`value` is the amount of an event. Say which class that is: set positive.")
+
+    @functools.cached_property
+    def event(self) -> int | None:
+        """The position of the class that is ranked. Of many classes, none is unless one was named."""
+        model, named = self.model, self.options.positive
+        if named is not None:
+            return class_position(named, model.classes)
+        if model.positive is None and not 0 < len(model.classes) <= 2:
+            return None
+        return model.classes.index(model.event)
 
     @property
     def target(self) -> Column:
@@ -49,45 +82,53 @@ class Grouper:
     @property
     def columns(self) -> dict[str, Column]:
         """All that are read."""
-        numbers = [Column(name, "Float64") for name in [self.options.weights] if name]
-        return {column.name: column for column in (self.target, *numbers, *self.model.inputs.values())}
+        names = filter(None, (self.options.weights, self.options.value, self.model.exposure))
+        numbers = [Column(name, "Float64") for name in names]
+        return {column.name: column for column in (*numbers, self.target, *self.model.inputs.values())}
 
-    @property
-    def most_groups(self) -> int:
-        """Reading stops beyond this, since there must be too many unknown classes."""
-        return self.model.n_rules * (len(self.model.classes) + MOST_NEW_CLASSES + 2)
+    @functools.cached_property
+    def step(self) -> float | None:
+        """What keys are rounded to off memory, or None if they are whole numbers."""
+        model = self.model
+        if not isinstance(model, SumModel) or isinstance(model, Scorecard):
+            return None
+        if len(model.base) > 1:
+            return float(-2 * np.log(LEAST_PROBABILITY) / _STEPS)
+        return float(sum(np.ptp(rule_predictions(term.model)) for term in model.terms) / _STEPS) or None
 
-    def of_data(self, data: Data, reading: ReadOptions) -> pl.DataFrame:
-        reading, columns = reading.for_model(self.model), self.columns
-        features = [column.name for column in self.model.features]
-        with locate(data, self.options, reading, columns.__contains__, {*features, *columns}) as found:
-            if isinstance(found, StreamedTable):
-                return self._of_batches(found.batches(columns.values()))
-            if isinstance(found, LargeTable):
-                from rulekit.evaluation.queries import groups_in_database
-
-                return groups_in_database(self, found)
-            return self.of_frame(read_columns(found, columns.values(), reading, features))
+    def of_batches(self, batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        merged: list[pl.DataFrame] = []
+        for batch in batches:
+            groups = self.of_frame(batch)
+            if self.step:
+                groups = groups.with_columns((pl.col("key") / self.step).round() * self.step)
+            groups = pl.concat([*merged, groups], how="diagonal")
+            keys = {"key", "predicted", "truth"}.intersection(groups.columns)
+            merged = [groups.group_by(sorted(keys), maintain_order=True).sum()]
+            if merged[0]["truth"].n_unique() > len(self.model.classes) + MOST_NEW_CLASSES + 1:
+                break  # which the totals will refuse
+        return merged[0]
 
     def of_frame(self, frame: pl.DataFrame) -> pl.DataFrame:
         """It also checks that the columns suit the model."""
-        model, weights, weight = self.model, self.options.weights, pl.col("weight")
         for name in self.columns:
             if name not in frame.columns:
                 raise absent_column(name, frame.columns)
-        if weights:
-            check_weights_column(weights, frame.schema)
-        positions = rule_positions(model, model.rule_ids(frame))
-        groups = pl.DataFrame({"rule": positions, "truth": self.as_truth(frame[self.target.name])})
-        groups = groups.with_columns(
-            rows=pl.lit(1, pl.Int64), weight=anonymous(frame[weights]).cast(pl.Float64) if weights else 1.0
-        ).with_columns(least_weight=weight.fill_nan(None).fill_null(-1) if weights else 1.0)
-        if model.classes:
-            return groups
-        predictions = pl.Series([outcome.prediction for outcome in model.outcomes.values()], dtype=pl.Float64)
-        error = pl.col("truth") - predictions.gather(positions)
-        sums = dict(zip(ERRORS, (weight * error, weight * error.abs(), weight * error**2), strict=True))
-        return groups.with_columns(truth=pl.when(pl.col("truth").is_not_null()).then(0.0), **sums)
+        truth = self.as_truth(frame[self.target.name])
+        rows = pl.DataFrame({"truth": truth, **self._answers(frame, truth)})
+        roles = {"weight": self.options.weights, "value": self.options.value, "exposure": self.model.exposure}
+        numbers = {role: _numbers(frame, name, role) for role, name in roles.items() if name}
+        rows = rows.with_columns(rows=pl.lit(1, pl.Int64), weight=1.0).with_columns(**numbers)
+        weight, value, sums = pl.col("weight"), pl.col("value").fill_null(0), {}
+        if self.options.weights:
+            sums["bad_weights"] = _unless(_is_amount(weight))
+        if self.options.value:
+            sums |= {"value": weight * value, "bad_values": _unless(_is_amount(value))}
+        if "log_loss" in rows.columns:
+            sums["log_loss"] = weight * pl.col("log_loss")
+        if self.model.classes:
+            return rows.with_columns(**sums)
+        return rows.with_columns(**sums, **self._errors()).drop("prediction")
 
     def as_truth(self, series: pl.Series) -> pl.Series:
         """In the target's type, and null where there is no answer."""
@@ -108,16 +149,82 @@ class Grouper:
             "Convert it to that type."
         )
 
-    def _of_batches(self, batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
-        merged: list[pl.DataFrame] = []
-        sums = pl.exclude(*KEYS, "least_weight").sum()
-        for batch in batches:
-            groups = pl.concat([*merged, self.of_frame(batch)], how="diagonal")
-            merged = [groups.group_by(KEYS, maintain_order=True).agg(pl.col("least_weight").min(), sums)]
-            if merged[0].height > self.most_groups:
-                break
-        return merged[0]
+    def _answers(self, frame: pl.DataFrame, truth: pl.Series) -> dict[str, Any]:
+        """What the model says of each row."""
+        model = self.model
+        if isinstance(model, RuleModel):
+            key = rule_positions(model, model.rule_ids(frame))
+            if model.classes:
+                return {"key": key}
+            return {"key": key, "prediction": rule_predictions(model)[key.to_numpy()]}
+        assert isinstance(model, SumModel)
+        sums = model.sums(frame).to_numpy().T
+        predictions = anonymous(model.predictions_of(sums))
+        if not model.classes:
+            return {"key": sums[0], "prediction": predictions}
+        predicted = class_positions(predictions, model.classes)
+        if len(sums) == 1:
+            return {"key": sums[0], "predicted": predicted}
+        shares = model.link.apply(sums)
+        true = class_positions(truth, model.classes)
+        of_truth = np.where(true < 0, 0, shares[true, np.arange(len(true))])
+        of_event = np.full(len(true), 0.5) if self.event is None else shares[self.event]
+        return {
+            "key": _log(of_event) - _log(1 - of_event),
+            "predicted": predicted,
+            "log_loss": -_log(of_truth),
+        }
+
+    def _errors(self) -> dict[str, pl.Expr]:
+        """With an exposure, the truth is a rate, and it counts for as much as was exposed."""
+        truth, mass, sums = pl.col("truth"), pl.col("weight"), {}
+        error = truth - pl.col("prediction")
+        if self.model.exposure:
+            exposure = pl.col("exposure")
+            usable = _is_amount(exposure) & (truth >= 0) & ((exposure > 0) | (truth == 0))
+            sums["bad_exposures"] = _unless(usable)
+            error = pl.when(exposure > 0).then(truth / exposure - pl.col("prediction")).otherwise(0)
+            mass = mass * exposure
+        return sums | {
+            "truth": pl.when(truth.is_not_null()).then(0.0),
+            "exposure": mass,
+            "error": mass * error,
+            "absolute_error": mass * error.abs(),
+            "squared_error": mass * error**2,
+        }
 
 
 def rule_positions(model: RuleModel, rule_ids: pl.Series) -> pl.Series:
     return rule_ids.replace_strict(list(model.outcomes), range(model.n_rules), return_dtype=pl.Int64)
+
+
+def rule_predictions(model: RuleModel) -> Any:
+    return np.array([outcome.prediction for outcome in model.outcomes.values()], float)
+
+
+def class_positions(values: pl.Series, classes: tuple[Value, ...]) -> Any:
+    """The position of each value among the classes, or -1."""
+    if kind_of(values.dtype) == "text":
+        values = values.cast(pl.String)
+    found, position_of = values.unique(), {label: position for position, label in enumerate(classes)}
+    positions = pl.Series([position_of.get(label, -1) for label in found], dtype=pl.Int64)
+    return values.replace_strict(found, positions, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
+
+
+def _numbers(frame: pl.DataFrame, name: str, role: str) -> pl.Series:
+    series = anonymous(frame[name])
+    if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        raise RulekitError(f"The {role}s in {name!r} must be numbers, not {series.dtype}. Convert them.")
+    return series.cast(pl.Float64).fill_nan(None)
+
+
+def _is_amount(number: pl.Expr) -> pl.Expr:
+    return number.is_between(0, np.inf, closed="left")
+
+
+def _unless(usable: pl.Expr) -> pl.Expr:
+    return usable.not_().fill_null(True).cast(pl.Int64)
+
+
+def _log(probabilities: Any) -> Any:
+    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))

@@ -1,94 +1,144 @@
-"""Metrics, worked out from totals alone."""
+"""Metrics and tables, worked out from totals alone."""
 
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from rulekit.evaluation.ranking import Ranking
 from rulekit.evaluation.result import Evaluation
-from rulekit.evaluation.totals import ClassTotals, ErrorTotals, Floats, share
-from rulekit.model.base import class_name
-from rulekit.model.columns import EXACT_IN_A_FLOAT
+from rulekit.evaluation.shares import Floats, amounts, share, wilson
+from rulekit.evaluation.totals import ClassTotals, ErrorTotals, Totals
+from rulekit.model.base import Model, class_name
 from rulekit.model.rulemodel import RuleModel
 from rulekit.ruletext import describe_all
 
+DECILE = 0.1
 
-def measure(model: RuleModel, totals: ClassTotals | ErrorTotals, level: float) -> Evaluation:
+
+def measure(model: Model, totals: Totals, level: float) -> Evaluation:
     """`level` is how often an interval should hold the true value, such as 0.95."""
-    z = NormalDist().inv_cdf((1 + level) / 2)
-    if isinstance(totals, ClassTotals):
-        return _classification(model, totals, z)
-    return _regression(model, totals, z)
+    z, ranking = NormalDist().inv_cdf((1 + level) / 2), totals.ranking
+    metrics = metrics_of(totals, ranking)
+    if isinstance(totals, ErrorTotals):
+        rules = _rule_errors(model, totals, z) if isinstance(model, RuleModel) else pl.DataFrame()
+        return Evaluation(
+            metrics=metrics, rules=rules, calibration=ranking.calibration(None) if ranking else None
+        )
+    names, confusion = [class_name(label) for label in totals.labels], _confusion(totals)
+    corner = "actual"
+    while corner in names:
+        corner += "_"
+    return Evaluation(
+        metrics=metrics,
+        positive=None if totals.event is None else names[totals.event],
+        rules=_rule_hits(model, totals, z) if isinstance(model, RuleModel) else pl.DataFrame(),
+        classes=pl.DataFrame({"class": names, **_by_class(confusion)}, nan_to_null=True),
+        confusion=pl.DataFrame({corner: names, **dict(zip(names, amounts(confusion.T), strict=True))}),
+        gains=ranking.gains() if ranking else None,
+        calibration=ranking.calibration(z) if ranking else None,
+        impossible=totals.impossible,
+    )
 
 
-def _classification(model: RuleModel, totals: ClassTotals, z: float) -> Evaluation:
-    counts, support = totals.counts, totals.support
-    predicted = np.array([totals.labels.index(outcome.prediction) for outcome in model.outcomes.values()])
-    confusion = np.zeros((len(totals.labels),) * 2)
-    np.add.at(confusion.T, predicted, counts)
-    right, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    rows, recall, f1 = actual.sum(), share(right, actual), share(2 * right, actual + claimed)
+def metrics_of(totals: Totals, ranking: Ranking | None) -> dict[str, float]:
+    """Those that are defined for these rows. `ranking` is that of the totals."""
+    if isinstance(totals, ErrorTotals):
+        return _defined(_error_metrics(totals))
+    confusion = _confusion(totals)
+    rows, by_class = confusion.sum(), _by_class(confusion)
     metrics = {
         "rows": rows,
-        "accuracy": right.sum() / rows,
-        "baseline_accuracy": actual.max() / rows,
-        "balanced_accuracy": np.nanmean(recall),
-        "macro_f1": np.nanmean(f1),
+        "accuracy": confusion.trace() / rows,
+        "baseline_accuracy": by_class["support"].max() / rows,
+        "balanced_accuracy": np.nanmean(by_class["recall"]),
+        "macro_f1": np.nanmean(by_class["f1"]),
     }
-    if len(actual) == 2 and actual.all() and all(o.support is not None for o in model.outcomes.values()):
-        scores = np.array([model.probabilities(outcome)[-1] for outcome in model.outcomes.values()])
-        metrics["auc"] = _auc(scores, counts) if len(model.classes) == 2 else 0.5
-    hits = counts[np.arange(len(counts)), predicted]
-    precision = share(hits, support)
-    low, high = _wilson(hits, support, z)
-    rules = _rule_frame(
+    if ranking and ranking.has_both:
+        metrics["auc"], metrics["ks"] = ranking.auc, ranking.ks
+        metrics["average_precision"] = ranking.average_precision
+        metrics["top_decile_lift"] = ranking.recall_at(DECILE) / DECILE
+    if totals.log_loss is not None:
+        metrics["log_loss"] = totals.log_loss / rows
+    if ranking:
+        metrics["brier"], metrics["calibration_error"] = ranking.brier, ranking.calibration_error
+    flags = totals.flags
+    return _defined(metrics) | (flag_metrics(flags) if flags else {})
+
+
+def flag_metrics(flags: Ranking) -> dict[str, float]:
+    """Of the rows that are predicted to be the event."""
+    columns = {"flagged": flags.flagged, "precision": flags.precision, "recall": flags.recall}
+    if flags.value_caught is not None:
+        columns["value_caught"] = flags.value_caught
+    first = _defined({name: column[0] for name, column in columns.items()})
+    if not flags.scores[0]:  # no row is flagged
+        first = {name: 0.0 for name in first if name != "precision"}
+    return {"event_rate": flags.event_rate, **first}
+
+
+def _defined(metrics: dict[str, float]) -> dict[str, float]:
+    return {name: float(value) for name, value in metrics.items() if not np.isnan(value)}
+
+
+def _confusion(totals: ClassTotals) -> Floats:
+    """A row for each true class, and a column for each predicted one."""
+    confusion = np.zeros((len(totals.labels),) * 2)
+    np.add.at(confusion.T, totals.predicted, totals.counts)
+    return confusion
+
+
+def _by_class(confusion: Floats) -> dict[str, Floats]:
+    right, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    return {
+        "support": amounts(actual),
+        "precision": share(right, claimed),
+        "recall": share(right, actual),
+        "f1": share(2 * right, actual + claimed),
+    }
+
+
+def _error_metrics(totals: ErrorTotals) -> dict[str, float]:
+    means, exposure = totals.predictions + totals.bias, totals.exposure.sum()
+    overall = np.nansum(means * totals.exposure) / exposure
+    variation = np.nansum(totals.exposure * (totals.variance + (means - overall) ** 2))
+    squared = totals.squared_error.sum()
+    return {
+        "rows": totals.support.sum(),
+        "r2": 1 - squared / variation if variation else float(not squared),
+        "rmse": np.sqrt(squared / exposure),
+        "mae": totals.absolute_error.sum() / exposure,
+    }
+
+
+def _rule_hits(model: RuleModel, totals: ClassTotals, z: float) -> pl.DataFrame:
+    counts, support = totals.counts, totals.support
+    hits, of_class = counts[np.arange(len(counts)), totals.predicted], counts.sum(axis=0)[totals.predicted]
+    precision, (low, high) = share(hits, support), wilson(hits, support, z)
+    return _rule_frame(
         model,
         support,
         precision=precision,
         precision_low=low,
         precision_high=high,
-        recall=share(hits, actual[predicted]),
-        lift=share(precision, actual[predicted] / rows),
-    )
-    names = [class_name(label) for label in totals.labels]
-    by_class = {"support": _amounts(actual), "precision": share(right, claimed), "recall": recall, "f1": f1}
-    corner = "actual"
-    while corner in names:
-        corner += "_"
-    positive = max(model.classes) if model.positive is None else model.positive
-    return Evaluation(
-        metrics={name: float(value) for name, value in metrics.items()},
-        positive=class_name(positive) if "auc" in metrics else None,
-        rules=rules,
-        classes=pl.DataFrame({"class": names, **by_class}, nan_to_null=True),
-        confusion=pl.DataFrame({corner: names, **dict(zip(names, _amounts(confusion.T), strict=True))}),
+        recall=share(hits, of_class),
+        lift=share(precision, of_class / support.sum()),
+        **({} if totals.values is None else {"value_share": share(totals.values, totals.values.sum())}),
     )
 
 
-def _regression(model: RuleModel, totals: ErrorTotals, z: float) -> Evaluation:
-    support, rows = totals.support, totals.support.sum()
-    means = np.array([outcome.prediction for outcome in model.outcomes.values()]) + totals.bias
-    overall = np.nansum(means * support) / rows
-    variation = np.nansum(support * (totals.variance + (means - overall) ** 2))
-    squared = totals.squared_error.sum()
-    metrics = {
-        "rows": rows,
-        "r2": 1 - squared / variation if variation else float(not squared),
-        "rmse": np.sqrt(squared / rows),
-        "mae": totals.absolute_error.sum() / rows,
-    }
-    margin = z * np.sqrt(share(totals.variance, support - 1))
-    rules = _rule_frame(
+def _rule_errors(model: RuleModel, totals: ErrorTotals, z: float) -> pl.DataFrame:
+    means = totals.predictions + totals.bias
+    margin = z * np.sqrt(share(totals.variance, totals.support - 1))
+    return _rule_frame(
         model,
-        support,
+        totals.support,
         mean=means,
         mean_low=means - margin,
         mean_high=means + margin,
-        rmse=np.sqrt(share(totals.squared_error, support)),
-        mae=share(totals.absolute_error, support),
+        rmse=np.sqrt(share(totals.squared_error, totals.exposure)),
+        mae=share(totals.absolute_error, totals.exposure),
     )
-    return Evaluation(metrics={name: float(value) for name, value in metrics.items()}, rules=rules)
 
 
 def _rule_frame(model: RuleModel, support: Floats, **measures: Floats) -> pl.DataFrame:
@@ -97,28 +147,7 @@ def _rule_frame(model: RuleModel, support: Floats, **measures: Floats) -> pl.Dat
         "rule_id": pl.Series(list(model.outcomes), dtype=pl.Int64),
         "text": [describe_all(rule.conditions, model.inputs) or "ELSE" for rule in model.rule_list],
         "prediction": pl.Series(predictions, dtype=model.target.dtype if model.classes else pl.Float64),
-        "support": _amounts(support),
+        "support": amounts(support),
         "coverage": support / support.sum(),
     }
     return pl.DataFrame({**columns, **measures}, nan_to_null=True)
-
-
-def _amounts(weights: Floats) -> Any:
-    """Counts of rows as whole numbers, where they are."""
-    return (
-        weights.astype(np.int64) if (weights % 1 == 0).all() and weights.max() < EXACT_IN_A_FLOAT else weights
-    )
-
-
-def _wilson(hits: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
-    """Wilson's interval, which stays sensible for small rules and for precisions near 0 or 1."""
-    middle = (hits + z**2 / 2) / (trials + z**2)
-    margin = z * np.sqrt(share(hits * (trials - hits), trials) + z**2 / 4) / (trials + z**2)
-    low, high = np.where(hits > 0, middle - margin, 0), np.where(hits < trials, middle + margin, 1)
-    return np.where(trials > 0, low, np.nan), np.where(trials > 0, high, np.nan)
-
-
-def _auc(scores: Floats, counts: Floats) -> Any:
-    ranks = np.unique(scores, return_inverse=True)[1]
-    negatives, positives = (np.bincount(ranks, column) for column in counts.T)
-    return (positives * (negatives.cumsum() - negatives / 2)).sum() / (positives.sum() * negatives.sum())

@@ -1,27 +1,26 @@
 """One self-contained HTML page on a model. These modules work out what it says; templates/report draws it."""
 
-import base64
-import functools
-import hashlib
-import importlib
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
-import jinja2
-from markupsafe import Markup
 
-from rulekit.base.errors import RulekitError, counted
+from rulekit.base.errors import RulekitError
 from rulekit.base.options import option, share_options
-from rulekit.compiler import DialectOptions
-from rulekit.evaluation.totals import CountOptions
-from rulekit.model.base import class_name
+from rulekit.compiler import DialectOptions, sql_expression
+from rulekit.evaluation.groups import CountOptions, Grouper
+from rulekit.model.base import Model, class_name
+from rulekit.model.conditions import Condition
 from rulekit.model.rulemodel import RuleModel
+from rulekit.model.scorecard import Scorecard
 from rulekit.model.tree import Tree
-from rulekit.report import charts, wording
+from rulekit.report import wording
 from rulekit.report.drawing import draw, fits_diagram
 from rulekit.report.figures import Figures
-from rulekit.report.newer import read_newer
-from rulekit.ruletext import spell_value
+from rulekit.report.newer import Newer, read_newer
+from rulekit.report.pages import render_page, template
+from rulekit.report.ranking import Ranked, RankingSection
+from rulekit.report.scorecard import CardFigures
 from rulekit.tables import Data, ReadOptions
 
 __all__ = ["ReportOptions", "notebook_html", "report"]
@@ -40,79 +39,81 @@ class ReportOptions:
     plugins: tuple[str, ...] = option((), help="Plugin files to load.")
 
 
-def report(model: RuleModel, data: Data | None = None, **options: Any) -> str:
-    """The page. With `data`, which need not have the target, it compares each rule then and now."""
+def report(model: Model, data: Data | None = None, **options: Any) -> str:
+    """The page. With `data`, which need not have the target, it compares training with those rows."""
     own, counting, reading = share_options([ReportOptions, CountOptions, ReadOptions], options)
+    if counting.value and data is None:
+        raise RulekitError("`value` is a column of the newer data. Give that table too.")
+    if counting.positive is not None and isinstance(model, Scorecard):
+        raise RulekitError("A scorecard's page is about its own event. Leave out `positive`.")
+    grouper = Grouper(model, counting)
     sql, no_sql = _sql(model, own)
-    figures = Figures.of(model, None if data is None else read_newer(model, data, counting, reading))
-    script = _environment().get_template("report/page.js").render()
-    return _render(
-        "report/page.jinja",
-        figures,
-        _MOST_RULES,
+    newer = None if data is None else read_newer(grouper, data, reading)
+    context = _context(grouper, newer, _MOST_RULES)
+    return render_page(
+        f"{context['kind']}.jinja",
+        **context,
+        ranked=_ranking_section(grouper, context["figures"], newer),
         options=own,
         sql=sql,
         no_sql=no_sql,
         dialect=own.dialect or DialectOptions().dialect,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def notebook_html(model: RuleModel) -> str:
+def notebook_html(model: Model) -> str:
     """A fragment with no script, whose styles reach nothing around it."""
-    return _render("report/notebook.jinja", Figures.of(model, None), _NOTEBOOK_RULES)
+    return template("notebook.jinja").render(_context(Grouper(model, CountOptions()), None, _NOTEBOOK_RULES))
 
 
-def _sql(model: RuleModel, options: ReportOptions) -> tuple[str | None, str | None]:
+def _sql(model: Model, options: ReportOptions) -> tuple[str | None, str | None]:
     """The code, or why there is none. A dialect that the user chose must work."""
+    if not isinstance(model, RuleModel) and model.n_rules > _MOST_RULES:
+        return None, "It is too long for a page. `rulekit export` writes it."
+    output = "score" if isinstance(model, Scorecard) else "label"
     if options.dialect:
-        return model.export("sql", dialect=options.dialect, plugins=options.plugins), None
+        return sql_expression(model, output=output, dialect=options.dialect, plugins=options.plugins), None
     try:
-        return model.export("sql"), None
+        return sql_expression(model, output=output), None
     except RulekitError as error:
         return None, str(error)
 
 
-def _render(template: str, figures: Figures, most_rules: int, **context: Any) -> str:
-    model, rows = figures.model, figures.rule_rows(most_rules)
+def _context(grouper: Grouper, newer: Newer | None, most_rules: int) -> dict[str, Any]:
+    """What the page and the notebook's fragment both need."""
+    model = grouper.model
+    shared = {"model": model, "newer": newer}
+    if isinstance(model, Scorecard):
+        marks = _marks(model, (test for rule in model.members for test in rule.conditions))
+        return shared | {"kind": "scorecard", "figures": CardFigures(model, newer), "marks": marks}
+    if not isinstance(model, RuleModel):
+        return shared | {"kind": "ensemble", "figures": None}
+    figures = Figures.of(model, newer, grouper.event)
+    rows = figures.rule_rows(most_rules)
     boxes = draw(model, most_rules) if isinstance(model, Tree) else []
-    shown = {*(test for row in rows for test in row.rule.conditions), *(box.condition for box in boxes)}
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            model=model,
-            figures=figures,
-            newer=figures.newer,
-            rows=rows,
-            listed={row.rule.id for row in rows},
-            boxes=boxes,
-            marks={mark for test in shown if test for mark in wording.phrase(test, model).marks},
-            fits_diagram=isinstance(model, Tree) and fits_diagram(model),
-            colours={label: position for position, label in enumerate(model.classes)},
-            charts=charts,
-            **context,
-        )
-    )
+    tests = {*(test for row in rows for test in row.rule.conditions), *(box.condition for box in boxes)}
+    return shared | {
+        "kind": "rules",
+        "figures": figures,
+        "rows": rows,
+        "listed": {row.rule.id for row in rows},
+        "boxes": boxes,
+        "marks": _marks(model, filter(None, tests)),
+        "fits_diagram": isinstance(model, Tree) and fits_diagram(model),
+        "colours": {label: position for position, label in enumerate(model.classes)},
+    }
 
 
-@functools.cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(list(importlib.import_module("rulekit_templates").__path__)),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        amount=wording.amount,
-        class_name=class_name,
-        counted=counted,
-        percent=wording.percent,
-        phrase=wording.phrase,
-        quantity=wording.quantity,
-        spelled=spell_value,
-    )
-    return environment
+def _marks(model: Model, tests: Iterable[Condition]) -> set[str]:
+    return {mark for test in tests for mark in wording.phrase(test, model).marks}
+
+
+def _ranking_section(
+    grouper: Grouper, figures: Figures | CardFigures | None, newer: Newer | None
+) -> RankingSection | None:
+    if grouper.event is None:
+        return None
+    event = class_name(grouper.model.classes[grouper.event])
+    now = Ranked.of("newer rows", newer.ranking, newer.evaluation) if newer else None
+    section = RankingSection(event, figures.ranked if figures else None, now, grouper.options.value)
+    return section if section.periods else None

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from rulekit.evaluation import Evaluation
-from rulekit.evaluation.totals import Floats
+from rulekit.evaluation.shares import Floats
 from rulekit.model.base import Model
 from rulekit.report.figures import RuleRow
 

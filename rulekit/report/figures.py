@@ -9,11 +9,13 @@ import attrs
 import numpy as np
 
 from rulekit.evaluation import Evaluation
+from rulekit.evaluation.groups import rule_positions
 from rulekit.evaluation.measures import measure
-from rulekit.evaluation.totals import ClassTotals
+from rulekit.evaluation.totals import ClassTotals, rule_totals
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.rulemodel import RuleModel
 from rulekit.report.newer import Newer
+from rulekit.report.ranking import Ranked
 
 _FALSE_ALARMS = 0.05  # the chance that any rule is flagged when nothing has changed
 # With many rows every change is beyond chance, so it must also be large enough to matter.
@@ -45,20 +47,29 @@ class RuleRow:
 class Figures:
     model: RuleModel
     newer: Newer | None
+    event: int | None  # its position among the classes
     trained_rows: float | None  # None where a rule has no statistics
 
     @classmethod
-    def of(cls, model: RuleModel, newer: Newer | None) -> Self:
+    def of(cls, model: RuleModel, newer: Newer | None, event: int | None) -> Self:
         supports = [outcome.support for outcome in model.outcomes.values()]
-        return cls(model, newer, None if None in supports else sum(filter(None, supports)) or None)
+        return cls(model, newer, event, None if None in supports else sum(filter(None, supports)) or None)
 
     @functools.cached_property
     def training(self) -> Evaluation | None:
+        return measure(self.model, self._totals, 1 - _FALSE_ALARMS) if self._totals else None
+
+    @property
+    def ranked(self) -> Ranked | None:
+        return Ranked.of("training rows", self._totals.ranking, self.training) if self._totals else None
+
+    @functools.cached_property
+    def _totals(self) -> ClassTotals | None:
         """A classifier's own counts are enough to evaluate it on the rows that it learned from."""
         if not (self.model.classes and self.trained_rows):
             return None
         counts = np.array([outcome.counts for outcome in self.model.outcomes.values()], float)
-        return measure(self.model, ClassTotals(self.model.classes, counts), 1 - _FALSE_ALARMS)
+        return rule_totals(self.model, self.model.classes, counts, self.event)
 
     @property
     def spread(self) -> float | None:
@@ -71,11 +82,6 @@ class Figures:
     @property
     def n_drifted(self) -> int:
         return sum(row.share_drifted or row.score_drifted for row in self._rows)
-
-    @property
-    def unchecked(self) -> list[str]:
-        """The text columns in which a new category cannot be told from an old one."""
-        return [c.name for c in self.model.inputs.values() if c.kind == "text" and not c.categories]
 
     def rule_rows(self, most: int) -> list[RuleRow]:
         """In the rules' order. If there are too many, those that drifted and then the largest."""
@@ -92,7 +98,7 @@ class Figures:
         if self.newer is None:
             return rows
         z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (4 * len(rows)))  # two tests a rule, each two-sided
-        total = float(self.newer.support.sum())
+        total = float(self.newer.weights.sum())
         return [
             RuleRow(
                 row.rule,
@@ -115,7 +121,9 @@ class Figures:
         return Period(rows, share, precision, _spread_of_share(precision), rows)
 
     def _now(self, newer: Newer, total: float) -> list[Period]:
-        periods = [Period(rows, rows / total) for rows in newer.support.tolist()]
+        positions = rule_positions(self.model, self.model.rule_ids(newer.frame)).to_numpy()
+        support = np.bincount(positions, newer.weights, self.model.n_rules)
+        periods = [Period(rows, rows / total) for rows in support.tolist()]
         if newer.evaluation is None:
             return periods
         for position, found in enumerate(newer.evaluation.rules.iter_rows(named=True)):

@@ -9,11 +9,13 @@ import polars as pl
 
 from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError
-from rulekit.evaluation import Evaluation, evaluate
-from rulekit.evaluation.groups import rule_positions
-from rulekit.evaluation.totals import CountOptions, Floats
-from rulekit.model.columns import Column
-from rulekit.model.rulemodel import RuleModel
+from rulekit.evaluation import Evaluation, IntervalOptions
+from rulekit.evaluation.groups import Grouper
+from rulekit.evaluation.measures import measure
+from rulekit.evaluation.ranking import Ranking
+from rulekit.evaluation.shares import Floats
+from rulekit.evaluation.totals import count_rows
+from rulekit.model.base import Model
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
 from rulekit.tables.labels import unseen_values
 from rulekit.tables.plans import find_columns
@@ -32,53 +34,64 @@ class Unseen:
 @attrs.frozen(eq=False)
 class Newer:
     name: str | None  # of its file
-    n_rows: int
-    support: Floats  # by rule, over every row, with a target or without
+    frame: pl.DataFrame  # every row, with a target or without
+    weights: Floats
     unseen: list[Unseen]
-    evaluation: Evaluation | None
-    residuals: tuple[Floats, Floats] | None  # with their weights
+    unchecked: list[str]  # the text columns in which a new category cannot be told from an old one
+    evaluation: Evaluation | None = None
+    ranking: Ranking | None = None
+    residuals: tuple[Floats, Floats] | None = None  # with their weights
+
+    @property
+    def n_rows(self) -> int:
+        return self.frame.height
 
 
-def read_newer(model: RuleModel, data: Data, counting: CountOptions, reading: ReadOptions) -> Newer:
+def read_newer(grouper: Grouper, data: Data, reading: ReadOptions) -> Newer:
+    model, counting, target, columns = grouper.model, grouper.options, grouper.target.name, grouper.columns
     reading = reading.for_model(model)
     source = source_of(data, reading, [feature.name for feature in model.features])
-    target, columns = counting.target or model.target.name, dict(model.inputs)
-    if counting.weights:
-        columns.setdefault(counting.weights, Column(counting.weights, "Float64"))
     try:
         find_columns(source, [target])
     except RulekitError:
         if counting.target:
             raise
-    else:
-        labels = tuple(label for label in model.classes if isinstance(label, str))
-        columns.setdefault(target, attrs.evolve(model.target, name=target, categories=labels))
+        columns = {name: columns[name] for name in columns if name in (*model.inputs, counting.weights)}
     frame = read_columns(source, columns.values(), reading)
     if not frame.height:
         raise RulekitError(f"There are no rows in {source.label}. Give some, or leave the data out.")
     weights = row_weights(frame, counting.weights) if counting.weights else np.ones(frame.height)
-    positions = rule_positions(model, model.rule_ids(frame)).to_numpy()
-    evaluation = residuals = None
-    if target in columns and _has_values(frame[target]):
-        evaluation = evaluate(model, frame, **attrs.asdict(counting))
-        if not model.classes:
-            errors = (frame[target].cast(pl.Float64) - model.predict(frame)).to_numpy()
-            residuals = errors[~np.isnan(errors)], weights[~np.isnan(errors)]
-    return Newer(
+    if not weights.any():
+        raise RulekitError(f"The weights in {counting.weights!r} are all zero. Give some rows a weight.")
+    newer = Newer(
         name=Path(source.label).name if isinstance(data, str | os.PathLike) else None,
-        n_rows=frame.height,
-        support=np.bincount(positions, weights, model.n_rules).astype(float),
+        frame=frame,
+        weights=weights,
         unseen=_unseen(model, frame),
-        evaluation=evaluation,
-        residuals=residuals,
+        unchecked=[name for name, one in model.inputs.items() if one.kind == "text" and not one.categories],
     )
+    if target not in columns or not _has_values(frame[target]):
+        return newer
+    totals = count_rows(model, frame, counting, ReadOptions())
+    return attrs.evolve(
+        newer,
+        evaluation=measure(model, totals, IntervalOptions().level),
+        ranking=totals.ranking,
+        residuals=None if model.classes else _residuals(grouper, frame),
+    )
+
+
+def _residuals(grouper: Grouper, frame: pl.DataFrame) -> tuple[Floats, Floats]:
+    rows = grouper.of_frame(frame)
+    errors = (rows["error"] / rows["exposure"]).to_numpy()
+    return errors[np.isfinite(errors)], rows["weight"].to_numpy()[np.isfinite(errors)]
 
 
 def _has_values(series: pl.Series) -> bool:
     return (series.fill_nan(None) if series.dtype.is_float() else series).count() > 0
 
 
-def _unseen(model: RuleModel, frame: pl.DataFrame) -> list[Unseen]:
+def _unseen(model: Model, frame: pl.DataFrame) -> list[Unseen]:
     found = []
     for name, column in model.inputs.items():
         if len(values := unseen_values(column, frame[name])):

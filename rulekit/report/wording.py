@@ -4,8 +4,8 @@ import attrs
 
 from rulekit.model.base import Model
 from rulekit.model.conditions import Condition
-from rulekit.ruletext import describe
-from rulekit.ruletext.spelling import MISSING_MARK, UNSEEN_MARK
+from rulekit.model.spelling import MISSING_MARK, UNSEEN_MARK
+from rulekit.ruletext import describe, spell_value
 
 _NOTHING = "\u2013"
 
@@ -31,6 +31,25 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.0005 or 0.9995 < share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}"
+
+
+def round_percent(share: float) -> str:
+    """For the ticks of an axis."""
+    return f"{100 * share:.6g}%"
+
+
+def score(points: float) -> str:
+    """Whole points, with a true minus sign."""
+    return f"{points:z,.0f}".replace("-", "\u2212")
+
+
+def signed(points: float) -> str:
+    return f"+{score(points)}" if points > 0 else score(points)
+
+
+def visible(text: str) -> str:
+    """XML has no place for control characters."""
+    return text if text.isprintable() else spell_value(text)
 
 
 def amount(rows: float | None) -> str:

@@ -1,7 +1,6 @@
 """If-then rules as text that people read and edit, and that parses back."""
 
 from pathlib import Path
-from typing import Any
 
 from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError
@@ -42,7 +41,7 @@ def model_text(model: Model, path: StrPath) -> str:
     return rule_text(model) if Path(path).suffix == ".rules" else to_json(model)
 
 
-def open_model(path: StrPath) -> Any:
+def open_model(path: StrPath) -> Model:
     """Read a saved model or a file of rules."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")

@@ -1,133 +1,165 @@
-"""Cross-validate learners, algorithms and criteria on one table."""
+"""Score learners, algorithms and criteria on the same held-out rows of one table."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Mapping
 from contextlib import suppress
-from itertools import product
 from typing import Any
 
-import attrs
 import polars as pl
 
 from rulekit.backends.preparing.declared import with_declared_categories
+from rulekit.backends.preparing.times import observation_times
+from rulekit.base.atomic import check_writable, is_input, write_text
 from rulekit.base.errors import RulekitError, log, progress, quietly
 from rulekit.base.keywords import with_keywords
-from rulekit.base.options import option, option_fields, pick_options
+from rulekit.base.options import pick_options
 from rulekit.base.threads import need_polars_threads
-from rulekit.engine.algorithm import Algorithm
-from rulekit.engine.criterion import Criterion
 from rulekit.learners.fitting import FitJob
-from rulekit.learners.learner import Learner
+from rulekit.model.base import Task
 from rulekit.tables import Data
 from rulekit.workflows import signatures
-from rulekit.workflows.fitting import without_shorthand
-from rulekit.workflows.scoring import METRICS, Validation
+from rulekit.workflows.contenders import CompareOptions, Contender, contenders_for
+from rulekit.workflows.scoring import Score, ScoredModel, Validation
 
+__all__ = ["CompareOptions", "compare"]
 
-@attrs.frozen(eq=False)
-class CompareOptions:
-    learners: tuple[str | Learner, ...] = option(
-        (), help="The learners to compare. By default, trees and the learners in plugin files."
-    )
-    algorithms: tuple[str | Algorithm, ...] = option(
-        (), help="The algorithms to compare. By default, all that suit the task, unless criteria are named."
-    )
-    criteria: tuple[str | Criterion | Callable[..., Any], ...] = option(
-        (), help="The criteria to compare. By default, those in plugin files."
-    )
-    rules: bool = option(False, help="Compare a rule list too.")
-    cv: int = option(5, help="The number of folds.", validator=attrs.validators.ge(2))
-
-
-@attrs.frozen
-class _Contender:
-    job: FitJob
-    default_name: str | None = None  # if it was not asked for, and so is left out where it does not suit
-    may_fail: bool = True  # then, without stopping the others
+BASELINE = "baseline"
+_ALWAYS_SHOWN: dict[Task, str] = {"classification": "accuracy", "regression": "r2"}
+_FOR_REGRESSION = ("r2", "rmse", "mae")
+_LOSSES = ("log_loss", "brier", "calibration_error", "rmse", "mae")  # less is better
 
 
 @with_keywords(signatures.compare)
 def compare(data: Data, target: str, **options: Any) -> pl.DataFrame:
-    """A row for each learner, the best first: held-out accuracy or R², its standard error, size and time.
+    """A row for each learner, the best first: its held-out score and standard error, its size and time.
 
-    Options are those of `fit`, each going to the learners that have it, and `learners`, `algorithms`,
-    `criteria`, `rules` and `cv`.
+    Options of `fit` go to the learners that have them. `learners`, `named`, `algorithms`, `criteria` and
+    `vary` say what to compare, and `metric` by what; docs/compare.md lists all.
     """
     need_polars_threads("compare")
     options = with_declared_categories(data, {**options, "target": target})
     wanted = pick_options(CompareOptions, options)
-    contenders = list(_contenders(wanted, options))
-    option_classes = [cls for contender in contenders for cls in contender.job.option_classes]
-    contenders[0].job.check_names(options, CompareOptions, *option_classes)
-    validation = _validation(data, contenders[0].job)
+    contenders = contenders_for(wanted, options)
+    _check_chart(wanted, data)
+    validation = _validation(data, [contender.job for contender in contenders], options)
     task = validation.training.target.task
-    suited = [each for each in contenders if not each.default_name or task in each.job.configuration.tasks]
-    log.info("Scoring on held-out rows (%s).", validation.method(wanted.cv))
-    rows, failures = [], {}
-    for number, contender in enumerate(suited or contenders, 1):  # if none suits the task, the first says why
-        progress.info("Cross-validating learner %d", number)
-        try:
-            rows.append(_summary(validation.scores(contender.job, wanted.cv), METRICS[task], target))
-        except RulekitError as error:
-            if not (contender.default_name and contender.may_fail):
-                raise
-            failures[contender.default_name] = error
-    if not rows:
-        raise next(iter(failures.values()))
-    for name, failure in failures.items():
-        log.warning("Left out %r: %s", name, failure)
-    return pl.concat(rows).sort(METRICS[task], descending=True, nulls_last=True, maintain_order=True)
+    _check_metric(wanted, task)
+    method = "the holdout table" if wanted.holdout is not None else validation.method(wanted.cv)
+    log.info("Scoring on held-out rows (%s).", method)
+    folds = _fold_rows(_run(contenders, validation, wanted), wanted.baseline or bool(wanted.chart))
+    metric = wanted.metric or ("auc" if "auc" in folds.columns else _ALWAYS_SHOWN[task])
+    shown = list(dict.fromkeys([metric, _ALWAYS_SHOWN[task]]))
+    folds = folds.with_columns(pl.lit(None, pl.Float64).alias(name) for name in shown if name not in folds)
+    summary = _summary(folds, shown)
+    for name in summary.filter(pl.col(metric).is_null() & pl.col("series").is_not_null())["learner"]:
+        log.warning("%r has no %s: it does not predict %r, or that is undefined here.", name, metric, target)
+    if wanted.chart:
+        from rulekit.report.comparison import comparison_chart
+
+        is_page = wanted.chart.lower().endswith(".html")
+        write_text(wanted.chart, comparison_chart(summary, metric, target, method, is_page))
+        log.info("Wrote %s", wanted.chart)
+    if not wanted.baseline:
+        summary = summary.drop_nulls("series")
+    if wanted.per_fold:
+        in_order = summary.select("number").join(folds, "number", maintain_order="left_right")
+        return in_order.select("learner", "fold", *shown, "rules", "conditions", "seconds")
+    return summary.drop("number", "series", "varied")
 
 
-def _validation(data: Data, job: FitJob) -> Validation:
-    """All learners get the same folds, so the first decides whether those follow a date."""
-    job = job.with_options(stream=False)
-    with job.opened(data) as table, job.binned(table) as binned:
+def _check_chart(wanted: CompareOptions, data: Data) -> None:
+    if not wanted.chart:
+        return
+    paths = [os.fspath(table) for table in (data, wanted.holdout) if isinstance(table, str | os.PathLike)]
+    if is_input(wanted.chart, paths):
+        raise RulekitError(f"The chart {wanted.chart} is also an input. Name another file.")
+    check_writable(wanted.chart)
+
+
+def _check_metric(wanted: CompareOptions, task: Task) -> None:
+    if wanted.metric and (wanted.metric in _FOR_REGRESSION) != (task == "regression"):
+        raise RulekitError(
+            f"The metric {wanted.metric!r} is not for {task}. Choose another, or set the task."
+        )
+    if wanted.metric == "value_caught" and not wanted.value:
+        raise RulekitError("The metric 'value_caught' needs amounts. Name their column in `value`.")
+
+
+def _validation(data: Data, jobs: list[FitJob], shared: Mapping[str, Any]) -> Validation:
+    """All learners get the same folds, so the first that suits the task decides if those follow time."""
+    job = jobs[0].with_options(
+        stream=False, features=shared.get("features"), exclude=shared.get("exclude", ())
+    )
+    with job.opened(data, every_column=True) as table, job.binned(table) as binned:
         validation = Validation.of(table, binned.prepared)
-    if validation.scheme.timeline or not {column.kind for column in binned.features} & {"date", "datetime"}:
+    if validation.scheme.timeline or not observation_times(binned.prepared.sample, binned.features):
         return validation
+    job = next((one for one in jobs if binned.task in one.configuration.tasks), job)
     with quietly(), suppress(RulekitError):  # its own folds will tell why it fails
         return validation.suiting(job.run(table))
     return validation
 
 
-def _summary(trials: pl.DataFrame, metric: str, target: str) -> pl.DataFrame:
-    if metric not in trials.columns:
-        log.warning("%r has no %s, since it does not predict %r.", trials["method"][0], metric, target)
-    score = (pl.col(metric) if metric in trials.columns else pl.lit(None, pl.Float64)).fill_nan(None)
-    return trials.select(
-        pl.col("method").first().alias("learner"),
-        score.mean().alias(metric),
-        (score.std() / trials.height**0.5).alias("error"),
-        pl.col("rules", "conditions").mean(),
+def _run(
+    contenders: list[Contender], validation: Validation, wanted: CompareOptions
+) -> list[tuple[Contender, list[ScoredModel]]]:
+    task = validation.training.target.task
+    suited = [each for each in contenders if not each.default_name or task in each.job.configuration.tasks]
+    results, failures = [], {}
+    for number, contender in enumerate(suited or contenders, 1):  # if none suits the task, the first says why
+        progress.info("Scoring learner %d", number)
+        try:
+            if wanted.holdout is None:
+                results.append((contender, validation.trials(contender.job, wanted.cv)))
+            else:
+                results.append((contender, [validation.trial_on(contender.job, wanted.holdout)]))
+        except RulekitError as error:
+            if not (contender.default_name and contender.may_fail):
+                raise
+            failures[contender.default_name] = error
+    if not results:
+        raise next(iter(failures.values()))
+    for name, failure in failures.items():
+        log.warning("Left out %r: %s", name, failure)
+    return results
+
+
+def _fold_rows(results: list[tuple[Contender, list[ScoredModel]]], with_baseline: bool) -> pl.DataFrame:
+    """A row for each learner and fold. Learners that differ only in what is `varied` are one `series`."""
+    rows = []
+    for number, (contender, trials) in enumerate(results):
+        series = contender.name or trials[0].method
+        varied = ", ".join(f"{name}={value}" for name, value in contender.varied.items())
+        learner = f"{series}, {varied}" if varied else series
+        for fold, trial in enumerate(trials, 1):
+            names = {"number": number, "learner": learner, "series": series, "varied": varied, "fold": fold}
+            rows.append(names | _figures(trial.score, trial.n_rules, trial.n_conditions, trial.seconds))
+    if with_baseline:
+        baselines = next(
+            ([one.baseline for one in trials] for _, trials in results if trials[0].baseline), []
+        )
+        for fold, score in enumerate(baselines, 1):
+            rows.append({"number": -1, "learner": BASELINE, "fold": fold} | _figures(score, 1, 0, 0.0))
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _figures(score: Score | None, n_rules: int, n_conditions: int, seconds: float) -> dict[str, Any]:
+    return {
+        **(score.metrics if score else {}),
+        "rules": n_rules,
+        "conditions": n_conditions,
+        "seconds": seconds,
+    }
+
+
+def _summary(folds: pl.DataFrame, shown: list[str]) -> pl.DataFrame:
+    metric = pl.col(shown[0])
+    summary = folds.group_by("number", "learner", "series", "varied", maintain_order=True).agg(
+        metric.mean(),
+        (metric.std() / metric.count().sqrt()).alias("error"),
+        pl.col(*shown[1:], "rules", "conditions").mean(),
         pl.col("seconds").median(),  # the first fit also loads the engine
     )
-
-
-def _contenders(wanted: CompareOptions, options: Mapping[str, Any]) -> Iterator[_Contender]:
-    usual = FitJob.unchecked(options)
-    from_files = [entry.item for entry in usual.plugins.entries("learner") if entry.from_file]
-    jobs = [usual.with_options(learner=each) for each in wanted.learners or [usual.learner, *from_files]]
-    if wanted.rules:
-        jobs.append(usual.with_options(**without_shorthand({"rules": True})))
-    for job in jobs:
-        if "algorithm" in option_fields(job.learner.options):
-            yield from _variants(job, wanted)
-        else:
-            yield _Contender(job)
-
-
-def _variants(job: FitJob, wanted: CompareOptions) -> Iterator[_Contender]:
-    """A learner that takes an algorithm and a criterion, with each of those that are to be compared."""
-    if wanted.algorithms or wanted.criteria or wanted.learners or "algorithm" in job.given:
-        algorithms = [{"algorithm": each} for each in wanted.algorithms] or [{}]
-        criteria = [{"criterion": each} for each in wanted.criteria] or [{}]
-        for algorithm, criterion in product(algorithms, criteria):
-            yield _Contender(job.with_options(**algorithm, **criterion))
-        return
-    for entry in job.plugins.entries("algorithm"):
-        yield _Contender(job.with_options(algorithm=entry.item), entry.item.name)
-    for entry in job.plugins.entries("criterion"):
-        if entry.from_file and not job.given.get("criterion"):
-            yield _Contender(job.with_options(criterion=entry.item), entry.item.name, may_fail=False)
+    return summary.sort(shown[0], descending=shown[0] not in _LOSSES, nulls_last=True, maintain_order=True)

@@ -1,32 +1,68 @@
 """Measure a learner on rows that it did not train on."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import attrs
-import numpy as np
 import polars as pl
 
 from rulekit.backends import LargeTable
-from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.times import observation_times
 from rulekit.base.errors import RulekitError, counted, quietly
 from rulekit.engine.folds import FoldScheme, RowParts, Subset, Timeline
+from rulekit.evaluation.measures import metrics_of
+from rulekit.evaluation.ranking import Ranking
+from rulekit.evaluation.totals import ClassTotals, CountOptions, Totals, count_rows
 from rulekit.learners.fitting import FitJob
-from rulekit.model.base import Task
+from rulekit.model.base import Model
 from rulekit.model.rule import Outcome, Rule
-from rulekit.model.rulemodel import RuleModel
-from rulekit.model.ruleset import RuleSet
-from rulekit.tables import Data, Table
+from rulekit.model.rulemodel import RuleSet
+from rulekit.tables import Data, ReadOptions, Table
 
 if TYPE_CHECKING:
     from rulekit.backends.preparing.prepared import PreparedTable
 
-METRICS: dict[Task, str] = {"classification": "accuracy", "regression": "r2"}
-_FOLDS = 5
-_MOST_ROWS_CROSSED = 5000  # beyond this, one fold is score enough
+FOLDS = 5
 _LEANS_ON = 0.1  # a column's share in what a model explains
+
+
+@attrs.frozen(eq=False)
+class Score:
+    metrics: dict[str, float]
+    ranking: Ranking | None = None  # by the event's probability
+    flags: Ranking | None = None  # by the label
+
+    @classmethod
+    def of(cls, totals: Totals) -> Self:
+        if not isinstance(totals, ClassTotals):
+            return cls(metrics_of(totals, None))
+        ranking = totals.ranking
+        return cls(metrics_of(totals, ranking), ranking, totals.flags)
+
+
+@attrs.frozen(eq=False)
+class ScoredModel:
+    """One model, on rows that it did not learn from."""
+
+    method: str
+    n_rules: int
+    n_conditions: int
+    seconds: float = 0  # that the fit took
+    # A criterion may predict something else, such as an uplift, of which the table has no true value.
+    score: Score | None = None
+    baseline: Score | None = None  # of the training rows' rates, or their mean
+
+    @classmethod
+    def of(cls, model: Model, training: Data, held: Data, counting: CountOptions, seconds: float = 0) -> Self:
+        trial = cls(model.method, model.n_rules, model.n_conditions, seconds)
+        if model.target.name != counting.target:
+            return trial
+        score = Score.of(_totals(model, held, counting))
+        with quietly():
+            baseline = Score.of(_totals(_constant(model, training, counting), held, counting))
+        return attrs.evolve(trial, score=score, baseline=baseline)
 
 
 @attrs.frozen
@@ -46,14 +82,14 @@ class Validation:
         if (
             isinstance(table, LargeTable)
             and isinstance(training, PreparedInMemory)
-            and table.count() <= MOST_CELLS
+            and (table.count() <= MOST_CELLS or training.scheme.runs is not None)
         ):
             table = table.as_table(training.frame)
         return cls(table, training, training.scheme)
 
-    def suiting(self, model: RuleModel) -> Self:
+    def suiting(self, model: Model) -> Self:
         """Rules that lean on a date are tested on later rows, since all new rows will be later."""
-        dates = [name for name, column in model.inputs.items() if column.kind in ("date", "datetime")]
+        dates = observation_times(self.training.sample, model.inputs.values())
         if self.scheme.timeline or not dates:
             return self
         shares = dict(model.importances().iter_rows())
@@ -62,24 +98,26 @@ class Validation:
         timeline = Timeline.of(date, self.training.sample.get_column(date))
         return attrs.evolve(self, scheme=attrs.evolve(self.scheme, timeline=timeline))
 
-    def scores(self, job: FitJob, count: int) -> pl.DataFrame:
-        """A row for each fold: its metrics, the model's size and the seconds that the fit took."""
-        if (n_rows := self.training.n_rows) < max(count, _FOLDS if count == 1 else 0):
+    def trials(self, job: FitJob, count: int) -> list[ScoredModel]:
+        """One for each of so many folds."""
+        if (n_rows := self.training.n_rows) < max(count, FOLDS if count == 1 else 0):
             raise RulekitError(f"{counted(n_rows, 'row')} cannot fill {count} folds. Use fewer folds.")
         found = []
         with quietly(), self._rows() as (rows_of, weights):
+            job = job.with_options(**self._settled(job), weights=weights)
             for train, test in self.scheme.trials(count, n_rows):
-                if (held := rows_of(test)) is not None and (rest := rows_of(train)) is not None:
-                    start = time.perf_counter()
-                    model = job.with_options(**self._settled, weights=weights).run(rest)
-                    seconds = time.perf_counter() - start
-                    found.append(
-                        scored(model, held, job.options.target, weights)
-                        | {"method": model.method, "seconds": seconds}
-                    )
+                held = rows_of(test)
+                rest = None if held is None else rows_of(train)
+                if held is not None and rest is not None:
+                    found.append(_timed_trial(job, rest, held))
         if not found:
             raise RulekitError("No rows could be held out: there are too few groups or periods.")
-        return pl.DataFrame(found)
+        return found
+
+    def trial_on(self, job: FitJob, holdout: Data) -> ScoredModel:
+        """Fit on the whole table, and score on another."""
+        with quietly():
+            return _timed_trial(job, self.table, holdout)
 
     def method(self, n_folds: int) -> str:
         """How rows were held out, in words."""
@@ -89,16 +127,17 @@ class Validation:
         ]
         if scheme.timeline:
             words = [f"trained on earlier rows and tested on later ones, by {scheme.timeline.column!r}"]
-        if scheme.groups:
+        if scheme.unit:
             words.append(f"{scheme.unit} kept together")
         return "; ".join(words)
 
-    @property
-    def _settled(self) -> dict[str, Any]:
-        """What no fold may infer for itself."""
-        training = self.training
-        names = [column.name for column in training.mappers.columns]
-        features = names or training.options.features
+    def _settled(self, job: FitJob) -> dict[str, Any]:
+        """What no fold may infer for itself. A learner in a comparison may have chosen its own features."""
+        training, own = self.training, job.options
+        features = own.features
+        if features == training.options.features:
+            names = (column.name for column in training.mappers.columns)
+            features = tuple(name for name in names if name not in own.exclude) or features
         return {"task": training.target.task, "features": features, "group": self.scheme.groups}
 
     @contextmanager
@@ -120,9 +159,9 @@ class Validation:
             return
         assert isinstance(training, PreparedInMemory)
         frame, weights = training.frame, None
-        if training.weights is not None:
+        if training.given_weights is not None:
             weights = max(frame.columns, key=len) + " weight"  # a name that no column has
-            frame = frame.with_columns(pl.Series(weights, training.weights))
+            frame = frame.with_columns(pl.Series(weights, training.given_weights))
         timeless = attrs.evolve(self.scheme, timeline=None)
         parts = RowParts(timeless, frame, training.target.values, training.codes, training.options.seed)
 
@@ -133,66 +172,33 @@ class Validation:
         yield rows_of, weights
 
 
-def scored(model: RuleModel, data: Data, target: str, weights: str | None) -> dict[str, Any]:
-    """The model's size and metrics, with the `baseline` that a constant from its training rows reaches."""
-    size = {"rules": model.n_rules, "conditions": model.n_conditions}
-    # A criterion may predict something else, such as an uplift, of which the table has no true value.
-    if model.target.name != target:
-        return size
-    data = data.frame if isinstance(data, Table) else data
-    with quietly():
-        constant = _constant(model).evaluate(data, weights=weights)
-    metrics = model.evaluate(data, weights=weights).metrics
-    return {**metrics, "baseline": constant.metrics[METRICS[model.task]], **size}
+def counting_for(job: FitJob) -> CountOptions:
+    """How a fit's models are evaluated. Weights that were given as numbers belong to the training rows."""
+    weights = job.options.weights if isinstance(job.options.weights, str) else None
+    value, event = job.given.get("value"), job.given.get("for_class")
+    return CountOptions(target=job.options.target, weights=weights, value=value, positive=event)
 
 
-def held_out_summary(validation: Validation, job: FitJob, model: RuleModel) -> str | None:
-    """How well models fitted as `model` was do on other rows, in a sentence."""
-    if model.target.name != job.options.target:
-        return None
-    try:
-        validation = validation.suiting(model)
-        crossed = validation.training.n_rows <= _MOST_ROWS_CROSSED
-        scores = validation.scores(job, _FOLDS if crossed else 1)
-    except RulekitError as error:
-        return f"No held-out score: {error}"
-    mean = scores.select((pl.exclude("method") * pl.col("rows")).sum() / pl.col("rows").sum()).row(
-        0, named=True
-    )
-    return f"On held-out rows: {_in_words(mean, model)} ({validation.method(scores.height)})."
+def _timed_trial(job: FitJob, training: Data, held: Data) -> ScoredModel:
+    start = time.perf_counter()
+    model = job.run(training)
+    return ScoredModel.of(model, training, held, counting_for(job), time.perf_counter() - start)
 
 
-def holdout_summary(model: RuleModel, data: Data, options: DataOptions) -> str:
-    """How well the model does on a table that the user held out, in a sentence."""
-    if model.target.name != options.target:
-        return (
-            f"No held-out score: the model predicts {model.target.name!r}, of which there is no true value."
-        )
-    scores = scored(model, data, options.target, options.weights)
-    return f"On the {counted(scores['rows'], 'row')} of {data}: {_in_words(scores, model)}."
+def _totals(model: Model, data: Data, counting: CountOptions) -> Totals:
+    return count_rows(model, data.frame if isinstance(data, Table) else data, counting, ReadOptions())
 
 
-def _in_words(scores: Mapping[str, float], model: RuleModel) -> str:
-    """What `scored` found."""
-    if not model.classes:
-        return (
-            f"R² {scores['r2']:.3f}, against {scores['baseline']:z.3f} for the training mean; "
-            f"mean absolute error {scores['mae']:.4g}"
-        )
-    return (
-        f"accuracy {scores['accuracy']:.3f}, against {scores['baseline']:.3f} for the commonest class; "
-        f"balanced accuracy {scores['balanced_accuracy']:.3f}"
-    )
+def _constant(model: Model, training: Data, counting: CountOptions) -> RuleSet:
+    """The model of one rule: the rates of the classes in the training rows, or their mean."""
+    schema = {field.name: getattr(model, field.name) for field in attrs.fields(Model)}
 
+    def predicting(outcome: Outcome) -> RuleSet:
+        return RuleSet(**schema, members=(Rule(1, (), outcome),))
 
-def _constant(model: RuleModel) -> RuleSet:
-    """The model of one rule: the commonest class of the training rows, or their mean."""
-    outcomes = list(model.outcomes.values())
-    if model.classes:
-        prediction = model.classes[np.sum([outcome.counts for outcome in outcomes], axis=0).argmax()]
-    else:
-        supports = [outcome.support or 0 for outcome in outcomes]
-        prediction = float(
-            np.average(np.array([outcome.prediction for outcome in outcomes]), weights=supports)
-        )
-    return attrs.evolve(model.rules(), members=(Rule(1, (), Outcome(prediction)),))
+    anything = Outcome(model.classes[0] if model.classes else 0.0)
+    totals = _totals(predicting(anything), training, attrs.evolve(counting, value=None))
+    if not isinstance(totals, ClassTotals):
+        return predicting(Outcome(float(totals.bias[0])))
+    counts = totals.counts[0, : len(model.classes)]
+    return predicting(Outcome(model.classes[counts.argmax()], float(counts.sum()), tuple(counts.tolist())))

@@ -305,10 +305,18 @@ def compare(
     target: str,
     *,
     learners: str | Learner | Iterable[str | Learner] = (),
+    named: Mapping[str, Mapping[str, Any]] = {},
     algorithms: str | Algorithm | Iterable[str | Algorithm] = (),
     criteria: str | Criterion | Callable[..., Any] | Iterable[str | Criterion | Callable[..., Any]] = (),
     rules: bool = False,
+    vary: Mapping[str, Iterable[Any]] = {},
+    metric: Literal['auc', 'ks', 'average_precision', 'top_decile_lift', 'log_loss', 'brier', 'calibration_error', 'accuracy', 'balanced_accuracy', 'macro_f1', 'precision', 'recall', 'value_caught', 'r2', 'rmse', 'mae'] | None = None,
+    value: str | None = None,
     cv: int = 5,
+    holdout: str | Any = None,
+    baseline: bool = False,
+    per_fold: bool = False,
+    chart: str | None = None,
     learner: str | Learner = 'tree',
     criterion: str | Criterion | Callable[..., Any] | None = None,
     max_rules: int | None = None,
@@ -360,17 +368,25 @@ def compare(
     stream: bool | None = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """A row for each learner, the best first: held-out accuracy or R², its standard error, size and time.
+    """A row for each learner, the best first: its held-out score and standard error, its size and time.
 
-    Options are those of `fit`, each going to the learners that have it, and `learners`, `algorithms`,
-    `criteria`, `rules` and `cv`.
+    Options of `fit` go to the learners that have them. `learners`, `named`, `algorithms`, `criteria` and
+    `vary` say what to compare, and `metric` by what; docs/compare.md lists all.
 
     Keyword Args:
         learners: The learners to compare. By default, trees and the learners in plugin files.
+        named: Learners under names of your own, each with its own options of `fit`.
         algorithms: The algorithms to compare. By default, all that suit the task, unless criteria are named.
         criteria: The criteria to compare. By default, those in plugin files.
         rules: Compare a rule list too.
+        vary: Values to try for an option, in each learner that has it.
+        metric: What to rank by. By default auc where there is an event, or else accuracy or r2.
+        value: A column of amounts, for the metric value_caught.
         cv: The number of folds.
+        holdout: Score on this table, in place of folds.
+        baseline: Add a row for predicting the training rates or mean everywhere.
+        per_fold: Give a row for each learner and fold.
+        chart: Draw quality against size in this file: *.svg or *.html.
         learner: What to learn; `rulekit plugins` lists the learners.
         criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
         max_rules: The most rules, the default included.
@@ -645,6 +661,8 @@ def evaluate(
     stream: bool | None = None,
     target: str | None = None,
     weights: str | None = None,
+    value: str | None = None,
+    positive: str | Any = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
     decimal: Literal['point', 'comma'] | None = None,
@@ -668,6 +686,8 @@ def evaluate(
         stream: Work without loading the table. By default, for large files and for databases.
         target: The column of true answers, if not the one that the model predicts.
         weights: A column that says how many rows each row stands for.
+        value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        positive: The class that is the event. By default, the model's.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
         decimal: The decimal mark: 1.5 or 1,5.
@@ -691,6 +711,8 @@ def recount(
     stream: bool | None = None,
     target: str | None = None,
     weights: str | None = None,
+    value: str | None = None,
+    positive: str | Any = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
     decimal: Literal['point', 'comma'] | None = None,
@@ -713,6 +735,8 @@ def recount(
         stream: Work without loading the table. By default, for large files and for databases.
         target: The column of true answers, if not the one that the model predicts.
         weights: A column that says how many rows each row stands for.
+        value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        positive: The class that is the event. By default, the model's.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
         decimal: The decimal mark: 1.5 or 1,5.
@@ -739,6 +763,8 @@ def report(
     stream: bool | None = None,
     target: str | None = None,
     weights: str | None = None,
+    value: str | None = None,
+    positive: str | Any = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
     decimal: Literal['point', 'comma'] | None = None,
@@ -764,6 +790,8 @@ def report(
         stream: Work without loading the table. By default, for large files and for databases.
         target: The column of true answers, if not the one that the model predicts.
         weights: A column that says how many rows each row stands for.
+        value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        positive: The class that is the event. By default, the model's.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
         decimal: The decimal mark: 1.5 or 1,5.

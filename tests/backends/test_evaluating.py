@@ -1,5 +1,6 @@
 """Evaluation, rule lists and extra statistics, off memory."""
 
+import attrs
 import numpy as np
 import polars as pl
 import pytest
@@ -8,8 +9,10 @@ from polars.testing import assert_frame_equal
 import rulekit
 from benchmarks import tables
 from rulekit.backends import streaming
+from rulekit.evaluation import queries
 from rulekit.learners import sampling
 from support.backends import PLACES, QUICK_PLACES, every_type, payments
+from support.loans import ensemble, loans, scorecard
 
 
 @pytest.fixture(autouse=True)
@@ -162,3 +165,22 @@ def test_an_infinite_statistic_is_refused(place, put):
         rulekit.fit(
             **put(place, payments(300)), target="fraud", **totalling({"s": 1 / (pl.col("age") - 20)}, [])
         )
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_sums_are_evaluated_as_in_memory(place, put, monkeypatch):
+    monkeypatch.setattr(queries, "_TERMS_A_STAGE", 4)
+    frame = loans(1500).with_columns(years=pl.col("age") / 10)
+    where, event = put(place, frame), {"weights": "w", "value": "amount"}
+    cases = [
+        (scorecard(), event),
+        (ensemble("logistic", n_trees=10), event),
+        (ensemble("softmax", "purpose", ("car", "debt", "home"), 10), event | {"positive": "car"}),
+        (ensemble("share", "purpose", ("car", "debt", "home"), 10), {}),
+        (attrs.evolve(ensemble("exp", "late_payments", (), 10), exposure="years"), {"weights": "w"}),
+    ]
+    for model, options in cases[: 3 if place == "spark" else None]:
+        found, expected = model.evaluate(**where, **options), model.evaluate(frame, **options)
+        assert found.metrics == pytest.approx(expected.metrics, abs=1e-4)
+        for name, table in expected.tables.items():
+            assert_frame_equal(found.tables[name], table, abs_tol=1e-4)

@@ -116,7 +116,7 @@ def test_explain_leads_from_a_node_to_its_children():
 
 def test_compare_prints_the_librarys_table():
     header, *rows = words(run("compare", WEATHER, "--target=play", "--algorithms=id3,c45", "--cv=3").out)
-    expected = rulekit.compare(WEATHER, "play", algorithms=["id3", "c45"], cv=3)
+    expected = rulekit.compare(WEATHER, "play", algorithms=["id3", "c45"], cv=3, baseline=True)
     assert header == expected.columns
     assert [row[:2] for row in rows] == [[name, f"{score:.3f}"] for name, score, *_ in expected.rows()]
 

@@ -1,15 +1,19 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import polars as pl
 import pytest
 
 import rulekit
 from rulekit import PluginError, RulekitError
+from support.cli import run
+from support.needs import EXAMPLES
 
 
 def test_every_algorithm_is_tried_and_the_best_comes_first(churn):
     found = rulekit.compare(churn, "churn", rules=True, max_rules=3, cv=2)
-    assert found.columns == ["learner", "accuracy", "error", "rules", "conditions", "seconds"]
-    assert found["accuracy"].is_sorted(descending=True)
+    assert found.columns == ["learner", "auc", "error", "accuracy", "rules", "conditions", "seconds"]
+    assert found["auc"].is_sorted(descending=True)
     rules = dict(found.select("learner", "rules").iter_rows())
     assert set(rules) == {"c45", "cart", "id3", "improved_id3", "rule list"}
     assert rules["rule list"] <= 3 < rules["cart"] < rules["id3"]
@@ -35,7 +39,9 @@ def test_criteria_meet_the_same_folds_and_take_their_own_options(churn):
         return ((splits.counts**2).sum(axis=1) / splits.weights).sum(axis=0)
 
     criteria, held_back = ["gini", purity, "improved_id3"], {"contract": 99, "support_calls": 99}
-    found = rulekit.compare(churn, "churn", criteria=criteria, attribute_weights=held_back, max_depth=3, cv=2)
+    found = rulekit.compare(
+        churn, "churn", criteria=criteria, attribute_weights=held_back, metric="accuracy", max_depth=3, cv=2
+    )
     assert found["learner"].to_list() == ["cart, gini", "cart, purity", "cart, improved_id3"]
     first, second, third = found.select("accuracy", "rules", "conditions").rows()
     assert first == second > third
@@ -60,7 +66,54 @@ def test_a_learner_that_predicts_something_else_has_no_score(churn, caplog):
     options = {"treatment": "region", "treated": "north", "cv": 2}
     found = rulekit.compare(churn, "churn", criteria=["uplift", "gini"], **options)
     assert found["accuracy"].is_null().to_list() == [False, True]
-    assert "'cart, uplift' has no accuracy" in caplog.text
+    assert "'cart, uplift' has no auc" in caplog.text
+
+
+def test_named_learners_keep_their_own_options_and_columns(churn):
+    named = {
+        "stump": {"max_leaves": 2, "prune": None},
+        "blind": {"exclude": ["contract", "support_calls", "tenure_months"]},
+        "narrow": {"features": ["region"]},
+        "list": {"learner": "rules", "max_rules": 4},
+    }
+    found = rulekit.compare(churn, "churn", named=named, metric="log_loss", cv=2)
+    assert found["learner"].to_list()[:2] == ["list", "stump"]
+    assert found["log_loss"].is_sorted()
+    assert found.filter(learner="stump")["rules"][0] == 2
+    assert (found["log_loss"][2:] > found["log_loss"][1]).all()
+
+
+def test_the_folds_average_to_the_summary_and_the_baseline_is_of_the_training_rows(churn):
+    options = {"algorithms": ["cart"], "baseline": True, "metric": "log_loss", "cv": 3}
+    summary, folds = (rulekit.compare(churn, "churn", per_fold=each, **options) for each in (False, True))
+    assert folds.select("learner", "fold").rows() == [
+        (name, n) for name in ("cart", "baseline") for n in (1, 2, 3)
+    ]
+    means = folds.group_by("learner", maintain_order=True).mean()
+    assert means["log_loss"].to_list() == pytest.approx(summary["log_loss"].to_list())
+    rate = (churn["churn"] == "yes").mean()
+    entropy = -rate * np.log(rate) - (1 - rate) * np.log(1 - rate)
+    assert summary["log_loss"][1] == pytest.approx(entropy, abs=0.001)
+
+
+def test_a_holdout_table_is_scored_by_a_model_of_all_rows():
+    train, test = (pl.DataFrame({"x": range(40), "y": np.arange(40.0) + shift}) for shift in (0, 10))
+    found = rulekit.compare(train, "y", algorithms=["cart"], holdout=test, baseline=True, metric="mae")
+    expected = [rulekit.fit(train, "y").evaluate(test).metrics["mae"], (test["y"] - 19.5).abs().mean()]
+    assert found["mae"].to_list() == pytest.approx(expected)
+
+
+def test_the_command_draws_quality_against_size(tmp_path):
+    chart, name = tmp_path / "sizes.svg", "<a & b>"
+    arguments = ["--named", f"{name}: algorithm=cart prune=none", "--vary", "max-leaves=2,3,4", "--cv", "2"]
+    done = run("compare", EXAMPLES / "churn.csv", "--target", "churn", *arguments, "--chart", chart)
+    assert f"{name}, max_leaves=4" in done.out
+    assert done.out.splitlines()[-1].split()[:2] == ["baseline", "0.500"]
+    image = ElementTree.parse(chart).getroot()
+    dots = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in image.findall(".//{*}circle")]
+    assert len(dots) == 3
+    assert dots == sorted(dots) == sorted(dots, key=lambda dot: -dot[1])  # larger is better here
+    assert f"{name}, by max_leaves" in [text.text for text in image.findall(".//{*}text")]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +123,13 @@ def test_a_learner_that_predicts_something_else_has_no_score(churn, caplog):
         ({"criteria": ["gini", "variance"]}, "'variance' is for regression"),
         ({"criterion": "variance"}, "'variance' is for regression"),
         ({"features": ["region"], "root": "contract"}, "Unknown feature 'contract'"),
+        ({"metric": "r2"}, "not for classification"),
+        ({"metric": "value_caught"}, "needs amounts"),
+        ({"named": {"mine": {"max_rule": 3, "learner": "rules"}}}, "Did you mean 'max_rules'"),
+        ({"named": {"mine": {"weights": "tenure_months"}}}, "must be the same for all"),
+        ({"vary": {"max_leafs": [2]}}, "Did you mean 'max_leaves'"),
+        ({"vary": {"max_leaves": []}}, "no values"),
+        ({"chart": "chart.png"}, r"an \.svg or \.html file"),
         ({"cv": 601}, "cannot fill 601 folds"),
     ],
     ids=str,

@@ -25,7 +25,8 @@ def tree():
 
 def test_overall_metrics_match_scikit_learn(tree):
     found, truth, predicted = tree.evaluate(NEXT), NEXT["churn"], tree.predict(NEXT)
-    assert found.metrics == pytest.approx(
+    names = ["rows", "accuracy", "baseline_accuracy", "balanced_accuracy", "macro_f1", "auc"]
+    assert {name: found.metrics[name] for name in names} == pytest.approx(
         {
             "rows": NEXT.height,
             "accuracy": metrics.accuracy_score(truth, predicted),

@@ -86,12 +86,6 @@ class Relation:
         dialect = attrs.evolve(self.engine.dialect, collated=None, nan_tests=None)
         return f"({sql_expression(bare, dialect=dialect, columns=columns, output=output)})"
 
-    def codes_met(self, name: str) -> tuple[str, ...]:
-        """Those of a text column's codes that some row holds."""
-        column = self.columns[name]
-        select = f"SELECT DISTINCT {self._cleaned(column)} FROM {self.source} WHERE {self._is_code(column)}"
-        return tuple(sorted(row[0] for row in self.engine.database.rows(select)))
-
     def _is_code(self, column: Column) -> str:
         return self.engine.dialect.condition(Test(column, values=self.codes[column.name]))
 

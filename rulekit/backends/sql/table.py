@@ -19,10 +19,10 @@ from rulekit.database import DatabaseError
 from rulekit.database.pushdown import Pushdown, Schema
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.folds import Subset
-from rulekit.model.columns import MISSING_KEY, Column, Value, kind_of
+from rulekit.model.columns import Column, Value, kind_of
 from rulekit.model.reading import FileReading
 from rulekit.tables import ReadOptions, Spellings
-from rulekit.tables.codes import codes_by_column
+from rulekit.tables.codes import codes_by_column, with_missing_words
 
 _HEAD_ROWS = 100
 
@@ -49,11 +49,8 @@ class DatabaseTable(LargeTable):
 
     @functools.cached_property
     def spellings(self) -> Spellings:
-        """The words for missing that each column of text holds."""
-        names = [name for name in self._codes if kind_of(self.schema[name]) == "text"]
-        relation = self.relation(names)
-        met = {name: relation.codes_met(name) for name in names}
-        return {name: {MISSING_KEY: words} for name, words in met.items() if words}
+        """The words for missing of each column of text."""
+        return with_missing_words({}, self.schema, self._reading.over(FileReading()))
 
     @functools.cached_property
     def _codes(self) -> dict[str, tuple[Value, ...]]:
@@ -129,17 +126,23 @@ class DatabaseTable(LargeTable):
     def grouped(
         self,
         relation: Relation,
-        items: Mapping[str, str],
+        stages: Sequence[Mapping[str, str]],
         keys: Sequence[str],
         totals: Sequence[str],
         schema: Schema,
         limit: int,
     ) -> pl.DataFrame:
-        """GROUP BY over named `items`, each computed once a row. More than `limit` rows mean some are cut."""
-        named = ", ".join(f"{item} AS {name}" for name, item in items.items())
-        rows = f"SELECT {named} FROM ({relation.select()}) AS r{self._engine.fence}"
+        """GROUP BY. More than `limit` rows mean that some were cut.
+
+        Each stage names expressions, which are computed once a row, and which later stages may read.
+        """
+        rows = relation.select()
+        for stage in stages:
+            named = ", ".join(f"{expression} AS {name}" for name, expression in stage.items())
+            rows = f"SELECT r.*, {named} FROM ({rows}) AS r{self._engine.fence}"
         places = ", ".join(str(place + 1) for place in range(len(keys)))
-        select = f"SELECT {', '.join([*keys, *totals])} FROM ({rows}) AS r GROUP BY {places}"
+        outputs = ", ".join(f"{output} AS out{place}" for place, output in enumerate([*keys, *totals]))
+        select = f"SELECT {outputs} FROM ({rows}) AS r GROUP BY {places}"
         return self._engine.frame(f"{select} LIMIT {limit + 1}", schema)
 
     def relation(self, names: Iterable[str], stripped: Iterable[str] = ()) -> Relation:
