@@ -85,6 +85,68 @@ def test_the_printed_score_of_a_panel_of_noise_is_chance(tmp_path, flags):
     assert "kept together" in line
 
 
+def coarse_panel(kind):
+    """No column tells the people apart, or few people have many rows. The target is a coin for each."""
+    random = np.random.default_rng(2)
+    count, periods = (36, 70) if kind == "long" else (260, 5)
+    rows = people(count).join(pl.DataFrame({"wave": range(periods)}), how="cross")
+    rows = rows.with_columns(spend=random.normal(size=rows.height))
+    if kind == "drifting":
+        drift = pl.Series(random.normal(size=rows.height))
+        return rows.with_columns(pl.col("income") + 40 * drift, pl.col("tenure") + pl.col("wave")).drop("age")
+    return rows if kind == "long" else rows.drop("income", "tenure")
+
+
+def shuffled(frame, fraction=1):
+    return frame.sample(fraction=fraction, shuffle=True, seed=0)
+
+
+def thinned(frame):
+    return frame.filter(np.random.default_rng(0).random(frame.height) < 0.85)
+
+
+PANELS = {
+    "in runs of any length": lambda: thinned(coarse_panel("coarse")).drop("wave"),
+    "a constant number of rows": lambda: shuffled(coarse_panel("coarse")).drop("wave"),
+    "at most once in a period": lambda: shuffled(coarse_panel("coarse"), 0.9),
+    "few and long": lambda: shuffled(coarse_panel("long"), 0.9).drop("wave"),
+    "drifting": lambda: thinned(coarse_panel("drifting")),
+    "an unnamed code": lambda: shuffled(panel(), 0.8).select(
+        "spend", "y", k=pl.struct("income", "age").hash() % 10**6
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", PANELS)
+def test_a_panel_of_noise_scores_as_chance_whatever_shows_its_entities(tmp_path, kind):
+    score, _, line = printed(tmp_path, PANELS[kind]())
+    assert score < 0.68
+    assert "kept together" in line
+
+
+@pytest.mark.parametrize("shops", ["text", "numbers", "grid"])
+def test_a_cross_of_categories_with_weeks_is_learned(shops, caplog):
+    caplog.set_level("INFO", "rulekit")
+    random = np.random.default_rng(0)
+    shop, item, week = np.indices((30, 4, 10)).reshape(3, -1)
+    columns = {
+        "text": {"a": shop.astype(str), "floor": random.normal(size=30)[shop]},
+        "numbers": {"store": shop * 1013 + 7 * (shop % 3), "floor": random.normal(size=30)[shop]},
+        "grid": {"size": shop},
+    }[shops]
+    frame = pl.DataFrame({**columns, "b": item, "week": week, "y": (random.random(30) < 0.5)[shop]})
+    assert rulekit.fit(frame, "y").evaluate(frame).metrics["accuracy"] == 1
+    assert "folds keep" not in caplog.text
+
+
+def test_a_smooth_series_and_a_sorted_table_have_no_entities(caplog):
+    caplog.set_level("INFO", "rulekit")
+    a, b = np.random.default_rng(0).normal(size=(2, 1500)).cumsum(axis=1).round()
+    rulekit.fit(pl.DataFrame({"a": a, "b": b, "x": np.sin(np.arange(1500)), "y": a + b}), "y", max_depth=2)
+    rulekit.fit(people(1500).with_columns(y=pl.col("age") > 40).sort("region", "age"), "y")
+    assert "folds keep" not in caplog.text
+
+
 def test_the_printed_score_is_that_of_the_learner_that_ran(tmp_path):
     """With leaves this large, a refit on a sample could not split at all."""
     x = np.random.default_rng(0).normal(size=120_000)
@@ -126,6 +188,41 @@ def test_rules_on_a_date_are_scored_on_later_rows(tmp_path, flags):
     score, _, line = printed(tmp_path, drifting(), "--max-bins", "64", *flags)
     assert score < 0.5
     assert "tested on later ones, by 'when'" in line
+
+
+WHEN = pl.col("when").dt
+TIMES = {
+    "booked": {"booked": WHEN.strftime("%Y%m%d").cast(int)},
+    "event_ts": {"event_ts": WHEN.epoch("s")},
+    "year": {"year": pl.int_range(600) // 12 + 1960, "month": pl.int_range(600) % 12 + 1},
+    "cycle": {"cycle": WHEN.strftime("%Y-%m")},
+}
+
+
+@pytest.mark.parametrize("name", TIMES)
+def test_other_forms_of_time_are_followed_in_any_order_of_rows(tmp_path, name):
+    frame = shuffled(drifting().with_columns(**TIMES[name]).drop("when"))
+    assert f"tested on later ones, by {name!r}" in printed(tmp_path, frame)[2]
+
+
+@pytest.mark.parametrize("place", [None, *PLACES])
+def test_periods_in_text_can_be_the_time(place, put):
+    frame = shifting().with_columns(
+        week=pl.format("{}Q{}", pl.col("week") // 4 + 2000, pl.col("week") % 4 + 1)
+    )
+    frame = frame.with_columns(week=pl.when(pl.int_range(pl.len()) >= 40).then("week"))
+    data = put(place, frame) if place else {"data": frame}
+    options = {"target": "y", "root": "x", "max_depth": 3, "folds": 3}
+    assert "week" not in rulekit.fit(**data, **options, time="week").inputs
+
+
+@pytest.mark.parametrize(("name", "days"), [("dob", 3000), ("since_when", 3000), ("b", 20_000)])
+def test_a_date_that_describes_the_row_is_not_its_time(tmp_path, name, days):
+    ages = np.random.default_rng(0).integers(days, size=600)
+    frame = pl.DataFrame({name: np.datetime64("1950-01-01") + ages, "y": ages > days * 0.7})
+    score, _, line = printed(tmp_path, frame)
+    assert score > 0.98
+    assert "cross-validation" in line
 
 
 def test_compare_follows_a_date_too():
@@ -187,6 +284,22 @@ def test_a_list_on_a_mostly_zero_target_is_no_worse_than_the_mean(seed):
 def test_a_survey_weight_is_not_a_count():
     frame = people(400).with_columns(weight=1000)
     assert all(learn(frame, "y", weights="weight").n_rules <= 4 for learn in LEARNERS)
+
+
+def test_a_survey_of_few_questions_is_not_a_table_of_counts():
+    frame = people(600).with_columns(pl.col("age") // 3, weight=pl.col("tenure") * 10 + 500)
+    assert rulekit.fit(frame, "y", features=["age", "region"], weights="weight").n_rules <= 12
+
+
+@pytest.mark.parametrize("levels", [2, 30])
+def test_counts_stay_counts_when_a_column_is_left_out(tmp_path, levels):
+    a, year, y = np.indices((levels, 3, 2)).reshape(3, -1)
+    counts = np.where(a % 2 == y, 80, 20) + year + a % 3
+    frame = pl.DataFrame({"a": a.astype(str), "year": year, "y": y, "n": counts})
+    for rows in (frame, frame[1:]):
+        right = rows.filter(pl.col("n") > 50)["n"].sum() / rows["n"].sum()
+        score = printed(tmp_path, rows, "--weights", "n", "--exclude", "year")[0]
+        assert score == pytest.approx(right, abs=0.015)
 
 
 def test_counts_of_millions_are_learned():
