@@ -202,11 +202,12 @@ def rule_predictions(model: RuleModel) -> Any:
     return np.array([outcome.prediction for outcome in model.outcomes.values()], float)
 
 
-def class_positions(values: pl.Series, classes: tuple[Value, ...]) -> Any:
-    """The position of each value among the classes, or -1."""
+def class_positions(values: pl.Series, classes: tuple[Value, ...], found: pl.Series | None = None) -> Any:
+    """The position of each value among the classes, or -1. `found` are the distinct values, if known."""
     if kind_of(values.dtype) == "text":
         values = values.cast(pl.String)
-    found, position_of = values.unique(), {label: position for position, label in enumerate(classes)}
+    found = values.unique() if found is None else found
+    position_of = {label: position for position, label in enumerate(classes)}
     positions = pl.Series([position_of.get(label, -1) for label in found], dtype=pl.Int64)
     return values.replace_strict(found, positions, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
 

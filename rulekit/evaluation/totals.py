@@ -162,8 +162,9 @@ def _check_amounts(groups: pl.DataFrame, grouper: Grouper) -> None:
 
 def _class_totals(groups: pl.DataFrame, grouper: Grouper) -> ClassTotals:
     model, event = grouper.model, grouper.event
-    labels = _labels(model, groups["truth"], grouper.target.name)
-    truths, (positions, keys) = class_positions(groups["truth"], labels), _positions(model, groups)
+    found = groups["truth"].unique()
+    labels = _labels(model, found, grouper.target.name)
+    truths, (positions, keys) = class_positions(groups["truth"], labels, found), _positions(model, groups)
     size = len(keys)
     counts = _sums(positions * len(labels) + truths, groups["weight"], size * len(labels)).reshape(size, -1)
     if isinstance(model, RuleModel):
@@ -217,8 +218,8 @@ def _positions(model: Model, groups: pl.DataFrame) -> tuple[Positions, NDArray[A
     return positions, keys[pairs // n_classes]
 
 
-def _labels(model: Model, truth: pl.Series, name: str) -> tuple[Value, ...]:
-    if new := sorted(set(truth.unique()) - set(model.classes)):
+def _labels(model: Model, found: pl.Series, name: str) -> tuple[Value, ...]:
+    if new := sorted(set(found) - set(model.classes)):
         if len(new) > MOST_NEW_CLASSES:
             raise RulekitError(f"Column {name!r} holds {len(new):,} unknown classes. Is it the target?")
         log.warning(f"The data holds {listed(new)} in {name!r}, which the model never predicts.")

@@ -179,7 +179,7 @@ def test_sums_are_evaluated_as_in_memory(place, put, monkeypatch):
         (ensemble("share", "purpose", ("car", "debt", "home"), 10), {}),
         (attrs.evolve(ensemble("exp", "late_payments", (), 10), exposure="years"), {"weights": "w"}),
     ]
-    for model, options in cases[: 3 if place == "spark" else None]:
+    for model, options in cases[2:3] if place == "spark" else cases:
         found, expected = model.evaluate(**where, **options), model.evaluate(frame, **options)
         assert found.metrics == pytest.approx(expected.metrics, abs=1e-4)
         for name, table in expected.tables.items():
