@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 import polars as pl
 
+from rulekit.backends.preparing.rows import answered
 from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError
 from rulekit.evaluation import Evaluation, IntervalOptions
@@ -70,7 +71,7 @@ def read_newer(grouper: Grouper, data: Data, reading: ReadOptions) -> Newer:
         unseen=_unseen(model, frame),
         unchecked=[name for name, one in model.inputs.items() if one.kind == "text" and not one.categories],
     )
-    if target not in columns or not _has_values(frame[target]):
+    if target not in columns or not answered(frame[target]).any():
         return newer
     totals = count_rows(model, frame, counting, ReadOptions())
     return attrs.evolve(
@@ -85,10 +86,6 @@ def _residuals(grouper: Grouper, frame: pl.DataFrame) -> tuple[Floats, Floats]:
     rows = grouper.of_frame(frame)
     errors = (rows["error"] / rows["exposure"]).to_numpy()
     return errors[np.isfinite(errors)], rows["weight"].to_numpy()[np.isfinite(errors)]
-
-
-def _has_values(series: pl.Series) -> bool:
-    return (series.fill_nan(None) if series.dtype.is_float() else series).count() > 0
 
 
 def _unseen(model: Model, frame: pl.DataFrame) -> list[Unseen]:
