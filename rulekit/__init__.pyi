@@ -66,3 +66,5 @@ from .workflows.fitting import fit as fit
 from .workflows.fitting import fit_rules as fit_rules
 
 __version__: str
+from .base.jit import kernel as kernel
+from .model.conditions import merged as merged

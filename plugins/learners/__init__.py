@@ -12,4 +12,6 @@ if TYPE_CHECKING:
 def rulekit_learners() -> "list[Learner]":
     from rulekit.learners import RULE_LIST, TREE  # late, so that an export never waits for them
 
-    return [TREE, RULE_LIST]
+    from .scorecard import SCORECARD
+
+    return [TREE, RULE_LIST, SCORECARD]

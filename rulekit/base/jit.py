@@ -28,7 +28,7 @@ def _say_compiling() -> None:
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("rulekit."):
+        if started.data["dispatcher"].py_func.__module__.startswith("rulekit"):
             _say_compiling()
 
     def on_end(self, ended: Any) -> None:

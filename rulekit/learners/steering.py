@@ -1,12 +1,13 @@
 """The options that steer any learner."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
 import attrs
 import numpy as np
+from attrs.validators import ge, gt, le, lt, optional
 
-from rulekit.backends.preparing.target import positive_class
 from rulekit.base.errors import RulekitError, listed, log, unknown
 from rulekit.base.options import option
 from rulekit.engine.totals import Ints
@@ -25,6 +26,26 @@ class SteeringOptions:
     )
     monotone: Mapping[str, Literal["increasing", "decreasing", 1, -1]] | None = option(
         None, help="Predictions may only go one way as a column rises (COLUMN=increasing or decreasing)."
+    )
+
+
+@attrs.frozen(eq=False)
+class SizeOptions(SteeringOptions):
+    """Those of a learner that writes rules."""
+
+    max_rules: int | None = option(
+        None, help="The most rules. A list's default rule counts.", validator=optional(ge(1))
+    )
+    max_conditions: int | None = option(
+        None, help="The most conditions in one rule.", validator=optional(ge(1))
+    )
+    penalty: float = option(
+        1.0, help="The price of a condition: higher gives fewer.", validator=[gt(0), le(1e6)]
+    )
+    min_support: float = option(
+        0.0,
+        help="The fewest rows, or least weight, that a rule may take. Below 1, a share of all.",
+        validator=[ge(0), lt(math.inf)],
     )
 
 
@@ -47,6 +68,8 @@ def monotone_directions(options: SteeringOptions, table: BinnedTable, own_output
 
 
 def _check_event(table: BinnedTable) -> None:
+    from rulekit.backends.preparing.target import positive_class  # which imports Numba
+
     if len(table.classes) > 2:
         raise RulekitError(
             "Monotone constraints need a number to predict, or two classes. "

@@ -5,7 +5,7 @@ import polars as pl
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from rulekit import Algorithm, Criterion, Data, Dialect, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Target, Tree, Verification
+from rulekit import Algorithm, Criterion, Data, Dialect, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Scorecard, Target, Tree, Verification
 from typing import Any, Literal, overload
 from rulekit.base.atomic import StrPath
 
@@ -115,14 +115,18 @@ def fit_rules(
     data: Data,
     target: str,
     *,
-    criterion: str | Criterion | Callable[..., Any] | None = None,
+    goal: Literal['probability', 'accuracy'] = 'probability',
+    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
     penalty: float = 1.0,
-    effort: float = 1.0,
     min_support: float = 0.0,
+    criterion: str | Criterion | Callable[..., Any] | None = None,
+    effort: float = 1.0,
     for_class: str | Any = None,
     min_precision: float | None = None,
+    budget: float | None = None,
+    value: str | None = None,
     task: Literal['classification', 'regression'] | None = None,
     features: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] = (),
@@ -162,14 +166,18 @@ def fit_rules(
     for rare events, `for_class` with `min_precision`; docs/rule-lists.md lists all.
 
     Keyword Args:
-        criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
-        max_rules: The most rules, the default included.
+        goal: Keep what tells risks apart, or only what changes the predicted class.
+        monotone: Predictions may only go one way as a column rises (COLUMN=increasing or decreasing).
+        max_rules: The most rules. A list's default rule counts.
         max_conditions: The most conditions in one rule.
-        penalty: The price of a condition: higher gives a shorter list.
-        effort: How long to search, against the usual.
+        penalty: The price of a condition: higher gives fewer.
         min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
+        criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
+        effort: How long to search, against the usual.
         for_class: Write rules for this class only, such as a rare event.
-        min_precision: The least share of each rule's rows that are of that class. By default, 0.5.
+        min_precision: The least share of that class in each rule's rows. By default 0.5, or none with a budget.
+        budget: The largest share of rows that the rules for that class may flag.
+        value: A column of amounts: catch as much of it as possible, not as many rows.
         task: By default, inferred from the target.
         features: The columns to learn from. By default, all but those that look like identifiers.
         exclude: Columns to leave out.
@@ -318,16 +326,21 @@ def compare(
     per_fold: bool = False,
     chart: str | None = None,
     learner: str | Learner = 'tree',
-    criterion: str | Criterion | Callable[..., Any] | None = None,
+    goal: Literal['probability', 'accuracy'] = 'probability',
+    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
     penalty: float = 1.0,
-    effort: float = 1.0,
     min_support: float = 0.0,
+    criterion: str | Criterion | Callable[..., Any] | None = None,
+    effort: float = 1.0,
     for_class: str | Any = None,
     min_precision: float | None = None,
-    goal: Literal['probability', 'accuracy'] = 'probability',
-    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
+    budget: float | None = None,
+    double_odds: float | None = None,
+    base_score: int | None = None,
+    base_odds: float = 50.0,
+    refit: str | Scorecard | None = None,
     algorithm: str | Algorithm = 'cart',
     splits: Literal['binary', 'multiway'] | None = None,
     prune: str | Pruner | bool | None = True,
@@ -388,16 +401,21 @@ def compare(
         per_fold: Give a row for each learner and fold.
         chart: Draw quality against size in this file: *.svg or *.html.
         learner: What to learn; `rulekit plugins` lists the learners.
-        criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
-        max_rules: The most rules, the default included.
-        max_conditions: The most conditions in one rule.
-        penalty: The price of a condition: higher gives a shorter list.
-        effort: How long to search, against the usual.
-        min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
-        for_class: Write rules for this class only, such as a rare event.
-        min_precision: The least share of each rule's rows that are of that class. By default, 0.5.
         goal: Keep what tells risks apart, or only what changes the predicted class.
         monotone: Predictions may only go one way as a column rises (COLUMN=increasing or decreasing).
+        max_rules: The most rules. A list's default rule counts.
+        max_conditions: The most conditions in one rule.
+        penalty: The price of a condition: higher gives fewer.
+        min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
+        criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
+        effort: How long to search, against the usual.
+        for_class: Write rules for this class only, such as a rare event.
+        min_precision: The least share of that class in each rule's rows. By default 0.5, or none with a budget.
+        budget: The largest share of rows that the rules for that class may flag.
+        double_odds: The points that double the odds. By default 10, or 20 with a base score.
+        base_score: The score at the base odds, such as 600. More points are then safer, as in credit scores.
+        base_odds: The odds against the event at the base score.
+        refit: A scorecard, or its file, whose rules are kept. Only the points are learned.
         algorithm: cart, c45, id3, improved_id3 or a plugin's.
         splits: Split categories into two sets, or one branch each.
         prune: A pruner, or none. By default, the algorithm's.

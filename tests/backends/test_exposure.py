@@ -31,7 +31,7 @@ def assert_rates_and_rows(model, frame):
         assert (outcome.prediction, outcome.support) == pytest.approx((rate, n_rows))
 
 
-@pytest.mark.parametrize("learner", ["tree"])
+@pytest.mark.parametrize("learner", ["tree", "rules"])
 @pytest.mark.parametrize("place", PLACES)
 def test_the_rate_is_learned_and_not_the_exposure(place, learner, at):
     frame = policies()

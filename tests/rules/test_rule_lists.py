@@ -160,10 +160,10 @@ def test_rules_for_a_rare_class_meet_the_precision_on_new_rows(precision, n_rule
     assert rules["precision"].min() >= precision
 
 
-def test_a_rule_that_only_just_meets_the_precision_is_kept():
+def test_a_rule_must_beat_the_precision_by_more_than_chance():
     frame = pl.DataFrame({"x": ["a"] * 100 + ["b"] * 900, "y": [1] * 80 + [0] * 900 + [1] * 20})
-    assert fit_rules(frame, "y", for_class=1, min_precision=0.8).outcomes[1].counts == (20, 80)
-    assert fit_rules(frame, "y", for_class=1, min_precision=0.81).n_rules == 1
+    assert fit_rules(frame, "y", for_class=1, min_precision=0.65).outcomes[1].counts == (20, 80)
+    assert fit_rules(frame, "y", for_class=1, min_precision=0.78).n_rules == 1
 
 
 def test_rules_for_one_of_several_classes_leave_the_commonest_other_to_the_default():
@@ -178,7 +178,7 @@ def test_rules_for_one_of_several_classes_leave_the_commonest_other_to_the_defau
 
 def test_a_list_with_no_rules_says_why(caplog):
     frame = labelled(3000, 0.02 + 0.2 * (pl.col("age") > 80))
-    assert fit_rules(frame, "y", **QUICK).n_rules == 1
+    assert fit_rules(frame, "y", goal="accuracy", **QUICK).n_rules == 1
     assert "class weights" in caplog.text
     assert fit_rules(frame, "y", for_class=True, min_precision=0.9, **QUICK).n_rules == 1
     assert "No rule for 'true' reaches a precision of 0.9" in caplog.text

@@ -8,7 +8,7 @@ from rulekit.engine.totals import Floats
 from rulekit.learners.lists.cover_index import BinTest, BinTests
 from rulekit.model.conditions import Condition, merged
 from rulekit.model.rule import Rule
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.rulemodel import RuleSet
 
 
 def build_list(
@@ -30,7 +30,7 @@ def build_list(
         classes=classes,
         features=features,
         method=method,
-        positive=builder.positive,
+        positive=builder.positive if for_class is None else classes[for_class],
         members=members,
     )
 

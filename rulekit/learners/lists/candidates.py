@@ -9,7 +9,8 @@ from rulekit.engine.bin_mappers import BinMappers
 from rulekit.engine.counting import Sample
 from rulekit.engine.draft import Cut, Draft, DraftNode
 from rulekit.engine.growth import Growth
-from rulekit.learners.lists.cover_index import BinTest, BinTests, CoverIndex
+from rulekit.learners.binned import BinnedTable
+from rulekit.learners.lists.cover_index import BinTest, BinTests
 
 _TREES, _DEPTH, _LEAVES = 8, 10, 100
 _PARTS = 12
@@ -17,7 +18,7 @@ _PART_ROWS = 1000  # beyond this a part gets no larger, since trees on less data
 
 
 def candidate_rules(
-    growth: Growth, cover_index: CoverIndex, max_conditions: int, random: np.random.Generator
+    growth: Growth, table: BinnedTable, max_conditions: int, random: np.random.Generator
 ) -> list[BinTests]:
     """Every path, and its last few tests alone: in a list, earlier rules often do the work of the first."""
     growth = Growth(growth.backend, attrs.evolve(growth.params, max_depth=_DEPTH, max_leaves=_LEAVES))
@@ -26,10 +27,10 @@ def candidate_rules(
     if growth.n_rows >= _PARTS:
         sizes = random.integers(_PARTS // 4, _PARTS * 2 // 3, _TREES)
         samples += [Sample(n_parts, tuple(random.permutation(n_parts)[:size].tolist())) for size in sizes]
-    has_missing = (cover_index.training.codes == 0).any(axis=1)
+    has_missing = (table.bins == 0).any(axis=1)
     found: dict[BinTests, None] = {}
     for draft in growth.grow(samples):
-        for path in _paths(draft, cover_index.mappers, has_missing.tolist()):
+        for path in _paths(draft, growth.params.mappers, has_missing.tolist()):
             for length in (1, 2, 3, len(path)):
                 found[_merged(path[-min(length, max_conditions) :])] = None
     return list(found)

@@ -1,5 +1,6 @@
 """The rows that the search works on, and the tests that it can put to them."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -50,9 +51,20 @@ class CoverIndex:
         self.training, self.mappers = training, training.mappers
         self.slots, self.amounts, self.n_stats = np.array(slots), np.array(amounts, order="C"), n_stats
         self.starts = starts_of(self.mappers.widths)
-        self.cells = np.add(training.codes.T, self.starts[:-1].astype(np.uint32), order="C")
         self.everyone = packed(np.ones(len(slots), bool))
         self._passing: dict[BinTest, Bits] = {}
+
+    @functools.cached_property
+    def totals(self) -> Floats:
+        """The statistics of all rows."""
+        totals = np.bincount(self.slots, self.amounts[:, 0], self.n_stats).astype(float)
+        totals[1 : self.amounts.shape[1]] += self.amounts[:, 1:].sum(axis=0)
+        return totals
+
+    @functools.cached_property
+    def cells(self) -> NDArray[np.uint32]:
+        """Of shape (row, column): each row's bin, numbered through all columns."""
+        return np.add(self.training.codes.T, self.starts[:-1].astype(np.uint32), order="C")
 
     def numbers(self, column: int) -> Floats:
         """An ordered column's raw numbers, with NaN for missing."""

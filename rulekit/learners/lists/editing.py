@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from rulekit.engine.totals import Floats, Ints
+from rulekit.engine.totals import Floats, Ints, Mask
 from rulekit.learners.lists import kernels
 from rulekit.learners.lists.cover_index import BinTest, BinTests, Bits, CoverIndex, replaced
 from rulekit.learners.lists.losses import Loss
@@ -29,16 +29,34 @@ class RuleList:
 
 @attrs.define(eq=False)
 class Editor:
-    """Every list that it makes meets the limits on support, precision and the length of a rule."""
+    """Every list that it makes meets the limits on support, precision, direction and the length of a rule."""
 
     cover_index: CoverIndex
     loss: Loss
     mdl: MdlCost
     max_conditions: int
+    directions: Ints  # for each column, 1 or -1 if the prediction may only rise or fall with it
     work: int = 0  # stands in for the time taken, which would make the result vary
 
     def listed(self, rules: tuple[BinTests, ...]) -> RuleList:
         return self._measured(rules, self.cover_index.covers(rules), sum(map(self.mdl.of_rule, rules)))
+
+    def totals(self, rules: tuple[BinTests, ...]) -> Floats:
+        """The statistics of each rule, and then of the default, whatever the limits."""
+        covers = self.cover_index.covers(rules)
+        totals: Floats = self._tally(covers[-1:], covers)[0]
+        return totals
+
+    def gain_histograms(self, current: RuleList, position: int, losses: Floats) -> Floats:
+        """What the rows in each bin gain from one rule: those that fail only its test t in row t, and those
+        that pass all its tests in the last."""
+        index, tests = self.cover_index, current.rules[position]
+        gains, passes = np.zeros((len(tests) + 1, index.starts[-1])), np.array([*map(index.passing, tests)])
+        n_rows = kernels.count_gains(
+            position, passes, current.covers, losses, index.slots, index.amounts, index.cells, gains
+        )
+        self.work += n_rows * (len(index.mappers) + 6) + 4 * gains.size + current.covers.size + _CALL_WORK
+        return gains
 
     def spliced(self, current: RuleList, position: int, removed: int, *added: BinTests) -> RuleList:
         """The list with `removed` rules at `position` replaced by others."""
@@ -88,30 +106,17 @@ class Editor:
     def _best_edit(self, current: RuleList, position: int) -> tuple[BinTests | None, float]:
         """The rule after its best single edit, if any pays, and the loss that the rule saves as it is."""
         cover_index, tests = self.cover_index, current.rules[position]
-        gains, found = np.zeros((len(tests) + 1, cover_index.starts[-1])), np.zeros((len(tests) + 1, 5))
-        passes = np.array([cover_index.passing(test) for test in tests])
-        n_rows = kernels.count_gains(
-            position,
-            passes,
-            current.covers,
-            current.losses,
-            cover_index.slots,
-            cover_index.amounts,
-            cover_index.cells,
-            gains,
-        )
+        gains, found = self.gain_histograms(current, position, current.losses), np.zeros((len(tests) + 1, 5))
         kernels.best_tests(gains, cover_index.starts, cover_index.mappers.ordered, self.mdl.prices, found)
-        self.work += (
-            n_rows * (len(cover_index.mappers) + 6) + 4 * gains.size + current.covers.size + _CALL_WORK
-        )
         options = found.tolist()
         worth, best, choice = options[-1][0], TIE, None
         for place, (untested, tested, *_) in enumerate(options):
             freed = self.mdl.of_test(tests[place]) if place < len(tests) else 0
-            if place < len(tests) > 1 and (saving := untested - worth + freed) > best:
-                best, choice = saving, (place, False)
-            if place < self.max_conditions and (saving := tested - worth + freed) > best + TIE:
-                best, choice = saving, (place, True)
+            by_dropping, by_replacing = untested - worth + freed, tested - worth + freed
+            if len(tests) > 1 and place < len(tests) and by_dropping > best:
+                best, choice = by_dropping, (place, False)
+            if place < self.max_conditions and by_replacing > best + TIE:
+                best, choice = by_replacing, (place, True)
         if choice is None:
             return None, worth
         place, adds = choice
@@ -131,12 +136,26 @@ class Editor:
         while True:
             (totals,) = self._tally(covers[-1:], covers)
             allowed = self.loss.allows(totals[:-1])
+            if self.directions.any():
+                allowed &= self._keep_directions(rules, self.loss.levels(totals))
             if allowed.all():
                 nats, slope, losses = self.loss.measure(totals)
                 return RuleList(rules, covers, totals, losses, slope, price, nats + price)
             first = int(allowed.argmin())
             price -= self.mdl.of_rule(rules[first])
             rules, covers = (*rules[:first], *rules[first + 1 :]), np.delete(covers, first, axis=0)
+
+    def _keep_directions(self, rules: tuple[BinTests, ...], levels: Floats) -> Mask:
+        """A rule that rows enter as the prediction must rise is at least as high as every later one."""
+        highest, lowest = (end.accumulate(levels[::-1])[::-1][1:] for end in (np.maximum, np.minimum))
+        kept = np.ones(len(rules), bool)
+        for position, tests in enumerate(rules):
+            for test in tests:
+                direction = self.directions[test.column] * (1 if test.negated else -1) * (test.cut > 0)
+                if direction:
+                    later = highest if direction > 0 else lowest
+                    kept[position] &= direction * (levels[position] - later[position]) >= 0
+        return kept
 
     def _tally(self, subsets: Bits, covers: Bits) -> Floats:
         cover_index = self.cover_index

@@ -1,26 +1,45 @@
 """The last touches: exact thresholds, no idle tests, and an order for reading."""
 
+from collections.abc import Callable
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from rulekit.engine.bin_mappers import LARGEST
-from rulekit.engine.thresholds import at_any_width, thresholds
-from rulekit.engine.totals import Floats
-from rulekit.learners.lists.cover_index import BinTests, CoverIndex, replaced
+from rulekit.engine.thresholds import at_any_width
+from rulekit.engine.totals import Floats, Ints
+from rulekit.learners.lists.cover_index import BinTest, BinTests, CoverIndex, replaced
 from rulekit.learners.lists.editing import Editor, RuleList
+from rulekit.learners.rounding import plain_thresholds
+from rulekit.learners.steering import Goal
 from rulekit.model.columns import NUMBER_KINDS
 
-# What a threshold may give up to be a plainer number: nats, and a share of what it gets wrong anyway.
-_CHANCE_SLACK, _NOISE_SLACK = 0.5, 0.001
+_CHANCE_SLACK = 0.5  # the evidence of a row, which a threshold may give up to be a plainer number
 
 
-def finished(rules: tuple[BinTests, ...], tuning: Editor, trimming: Editor) -> tuple[BinTests, ...]:
+class DecidedRows(NamedTuple):
+    """The rows for which one threshold decides whether they take the rule at `position`."""
+
+    position: int
+    rows: Ints
+    later: Ints  # the rule that each takes if it fails
+    looseness: Floats  # rows pass in rising order of this, as the test is loosened
+
+
+Gains = Callable[[Editor, RuleList, DecidedRows], Floats]  # what each row gains by passing
+
+
+def finished(
+    rules: tuple[BinTests, ...], tuning: Editor, trimming: Editor, goal: Goal
+) -> tuple[BinTests, ...]:
     """The two editors hold the same rows. Tests are tuned by the loss of one, and must pay by the other's."""
     rules = tuning.swept(tuning.listed(rules)).rules
     rules = _trimmed(trimming, trimming.listed(rules)).rules
-    rules = _settled(tuning, tuning.listed(rules)).rules
-    return _trimmed(trimming, _arranged(trimming, trimming.listed(rules))).rules
+    rules = settled(tuning, rules, _CHANCE_SLACK * tuning.loss.per_row)
+    if goal == "accuracy":  # which rule a row takes then matters only by its label
+        rules = _widest_first(trimming, trimming.listed(rules))
+    return _trimmed(trimming, trimming.listed(_narrowest_test_first(trimming.cover_index, rules))).rules
 
 
 def _trimmed(editor: Editor, current: RuleList) -> RuleList:
@@ -42,8 +61,11 @@ def _trimmed(editor: Editor, current: RuleList) -> RuleList:
             return current
 
 
-def _settled(editor: Editor, current: RuleList) -> RuleList:
+def settled(
+    editor: Editor, rules: tuple[BinTests, ...], slack: float, gains_of: Gains | None = None
+) -> tuple[BinTests, ...]:
     """Move each threshold from the edge of a bin to a plain number in the best gap between raw numbers."""
+    current = editor.listed(rules)
     while unsettled := [
         (position, place)
         for position, tests in enumerate(current.rules)
@@ -52,7 +74,7 @@ def _settled(editor: Editor, current: RuleList) -> RuleList:
     ]:
         position, place = unsettled[0]
         tests = current.rules[position]
-        for number in _thresholds(editor, current, position, place):
+        for number in _thresholds(editor, current, position, place, slack, gains_of or _saved_losses):
             threshold = _clear_of_every_row(editor.cover_index, tests[place].column, number)
             moved = editor.spliced(
                 current, position, 1, replaced(tests, place, tests[place]._replace(threshold=threshold))
@@ -60,7 +82,7 @@ def _settled(editor: Editor, current: RuleList) -> RuleList:
             if len(moved.rules) == len(current.rules):  # no rule fell short of the user's limits
                 break
         current = moved
-    return current
+    return current.rules
 
 
 def _clear_of_every_row(cover_index: CoverIndex, column: int, number: float) -> float:
@@ -76,58 +98,54 @@ def _clear_of_every_row(cover_index: CoverIndex, column: int, number: float) -> 
     )
 
 
-def _arranged(editor: Editor, current: RuleList) -> RuleList:
-    """Put the widest first among neighbours that predict alike, and each rule's narrowest test first."""
-    cover_index, rules = editor.cover_index, current.rules
+def _widest_first(editor: Editor, current: RuleList) -> tuple[BinTests, ...]:
+    """Among neighbours that predict alike."""
     sizes = np.bitwise_count(current.covers).sum(axis=1, dtype=np.int64).tolist()
     predictions = editor.loss.predictions(current.totals).tolist()
-    runs = groupby(range(len(rules)), predictions.__getitem__)
+    runs = groupby(range(len(current.rules)), predictions.__getitem__)
     order = [position for _, run in runs for position in sorted(run, key=lambda at: -sizes[at])]
-    reordered = editor.listed(tuple(rules[position] for position in order))
-    if editor.loss.predictions(reordered.totals).tolist() == predictions:
-        current = reordered
-
-    def narrowest_first(tests: BinTests) -> BinTests:
-        return tuple(sorted(tests, key=lambda test: int(np.bitwise_count(cover_index.passing(test)).sum())))
-
-    return editor.listed(tuple(map(narrowest_first, current.rules)))
-
-
-def _thresholds(editor: Editor, current: RuleList, position: int, place: int) -> list[float]:
-    """Thresholds for one test: the best first, and last one that moves no row."""
-    mappers, test = editor.cover_index.mappers, current.rules[position][place]
-    values, gains = _gains_by_value(editor, current, position, place)
-    kept = gains.cumsum()[:-1] * (-1 if test.negated else 1)  # by a threshold in each gap between values
-    edge = float(mappers[test.column].edges[test.cut - 1])
-    now = int(values.searchsorted(edge, "right")) - 1
-    if not 0 <= now < len(kept):
-        return [edge]
-
-    def plainest(first: int, last: int) -> float:
-        return float(thresholds(mappers, np.array([test.column]), values[[first]], values[[last + 1]])[0])
-
-    # What even the best threshold gets wrong. Where that is nothing, the threshold stays exact.
-    noise = gains.clip(0).sum() - kept.max() - test.negated * gains.sum()
-    slack = _CHANCE_SLACK * editor.loss.per_row + _NOISE_SLACK * noise
-    good, best = np.flatnonzero(kept >= kept.max() - slack), kept.argmax()
-    while True:
-        number = plainest(good[0], good[-1])
-        gap = values.searchsorted(number, "right") - 1
-        if gap in good or len(good) == 1:
-            return [number, plainest(now, now)]
-        good = good[good < gap] if best < gap else good[good > gap]
-
-
-def _gains_by_value(editor: Editor, current: RuleList, position: int, place: int) -> tuple[Floats, Floats]:
-    """The distinct numbers of the rows whose rule this test decides, and what each gains by passing."""
-    cover_index, tests = editor.cover_index, current.rules[position]
-    column, earlier = tests[place].column, np.bitwise_or.reduce(current.covers[:position], axis=0)
-    deciding = cover_index.unpacked(cover_index.cover(replaced(tests, place)) & ~earlier)
-    rows = np.flatnonzero(deciding & (cover_index.training.codes[column] > 0))
-    later = cover_index.first_matches(current.covers[position + 1 :], rows) + position + 1
-    change, slots = current.losses - current.losses[position], cover_index.slots[rows]
-    gains = sum(
-        amount * change[later, slots + index] for index, amount in enumerate(cover_index.amounts[rows].T)
+    reordered = editor.listed(tuple(current.rules[position] for position in order))
+    return (
+        reordered.rules
+        if editor.loss.predictions(reordered.totals).tolist() == predictions
+        else current.rules
     )
-    values, groups = np.unique(cover_index.numbers(column)[rows].clip(-LARGEST, LARGEST), return_inverse=True)
-    return values, np.bincount(groups, gains, len(values)).astype(float)
+
+
+def _narrowest_test_first(cover_index: CoverIndex, rules: tuple[BinTests, ...]) -> tuple[BinTests, ...]:
+    def size(test: BinTest) -> int:
+        return int(np.bitwise_count(cover_index.passing(test)).sum())
+
+    return tuple(tuple(sorted(tests, key=size)) for tests in rules)
+
+
+def _thresholds(
+    editor: Editor, current: RuleList, position: int, place: int, slack: float, gains_of: Gains
+) -> list[float]:
+    """Thresholds for one test, judged on the rows whose rule it decides."""
+    cover_index, tests = editor.cover_index, current.rules[position]
+    test, earlier = tests[place], np.bitwise_or.reduce(current.covers[:position], axis=0)
+    deciding = cover_index.unpacked(cover_index.cover(replaced(tests, place)) & ~earlier)
+    rows = np.flatnonzero(deciding & (cover_index.training.codes[test.column] > 0))
+    later = cover_index.first_matches(current.covers[position + 1 :], rows) + position + 1
+    numbers = cover_index.numbers(test.column)[rows]
+    gains = gains_of(
+        editor, current, DecidedRows(position, rows, later, -numbers if test.negated else numbers)
+    )
+    return plain_thresholds(
+        cover_index.mappers,
+        test.column,
+        test.cut,
+        numbers,
+        -gains if test.negated else gains,
+        slack,
+        gains_of is _saved_losses,
+    )
+
+
+def _saved_losses(editor: Editor, current: RuleList, decided: DecidedRows) -> Floats:
+    change, slots = current.losses - current.losses[decided.position], editor.cover_index.slots[decided.rows]
+    gains = np.zeros(len(slots))
+    for index, amount in enumerate(editor.cover_index.amounts[decided.rows].T):
+        gains += amount * change[decided.later, slots + index]
+    return gains

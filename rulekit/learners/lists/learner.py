@@ -4,6 +4,8 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
+
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import RulekitError, log
 from rulekit.base.options import pick_options
@@ -14,26 +16,28 @@ from rulekit.learners.learner import Configuration, Learner
 from rulekit.learners.lists.options import RuleOptions
 from rulekit.learners.trees.config import TreeConfig
 from rulekit.learners.trees.options import TreeOptions
-from rulekit.model.base import class_name
-from rulekit.model.rulemodel import RuleModel
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.base import Model, class_name
+from rulekit.model.rulemodel import RuleSet
 
 _BINS = 128  # enough to search on, since thresholds are then settled on the raw values
 
 
 def _configure(options: RuleOptions, given: Mapping[str, Any], plugins: Registry) -> Configuration:
     shared = pick_options(DataOptions, given)
-    if options.for_class is None and options.min_precision is not None:
-        raise RulekitError("A minimum precision is for the rules of one class. Name it with `for_class`.")
+    for name in ("min_precision", "budget", "value"):
+        if options.for_class is None and getattr(options, name) is not None:
+            raise RulekitError(f"Option {name!r} is for the rules of one class. Name it with `for_class`.")
     if options.for_class is not None and (shared.class_weights is not None or shared.costs is not None):
         raise RulekitError(
-            "Rules for one class are steered by `min_precision`. Leave out class weights and costs."
+            "Rules for one class are steered by a budget or a precision. Leave out class weights and costs."
         )
-    trees = TreeConfig.of(TreeOptions(criterion=options.criterion, prune=False), given, plugins)
+    trees = TreeConfig.of(
+        TreeOptions(criterion=options.criterion, prune=False, monotone=options.monotone), given, plugins
+    )
     return Configuration(
         settings=(options, trees),
         option_classes=trees.option_classes,
-        columns=trees.columns,
+        columns=attrs.evolve(trees.columns, reads_any=trees.columns.reads_any or bool(options.value)),
         advise=advise if options.for_class is None else functools.partial(_explain_no_rule, options),
     )
 
@@ -45,8 +49,12 @@ def _fit(table: BinnedTable, settings: tuple[RuleOptions, TreeConfig]) -> RuleSe
     return learn(table, *settings)
 
 
-def _explain_no_rule(options: RuleOptions, model: RuleModel) -> None:
-    if model.n_rules == 1:
+def _explain_no_rule(options: RuleOptions, model: Model) -> None:
+    if model.n_rules == 1 and options.budget and not options.min_precision:
+        log.warning(
+            "No rule within the budget finds %r more often than chance does.", class_name(options.for_class)
+        )
+    elif model.n_rules == 1:
         log.warning(
             "No rule for %r reaches a precision of %g on enough rows to rule out chance. "
             "Try a lower min_precision, min_support or penalty.",

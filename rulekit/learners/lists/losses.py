@@ -27,6 +27,9 @@ class Loss(Protocol):
     def predictions(self, totals: Floats) -> Ints | Floats:
         """From the totals of a list's rules, its default last: the class or the mean of each."""
 
+    def levels(self, totals: Floats) -> Floats:
+        """From the same totals: what a monotone constraint holds of."""
+
     def measure(self, totals: Floats) -> tuple[float, float, Floats]:
         """From the same totals: the nats, the slope and the vectors."""
 
@@ -51,6 +54,11 @@ class ClassLoss:
     per_cost: float  # the evidence in a unit of cost, which is less where a few rows carry most of it
     by_shares: float
     min_support: float
+    event: int
+
+    def levels(self, totals: Floats) -> Floats:
+        levels: Floats = totals[:, self.event] / (totals.sum(axis=1) + _NOTHING)
+        return levels
 
     def measure(self, totals: Floats) -> tuple[float, float, Floats]:
         mistakes, surprises = self.costs.T[self.predictions(totals)], self._surprises(totals)
@@ -92,26 +100,6 @@ class ClassLoss:
         return surprises * (self.by_shares * self.per_row)
 
 
-@attrs.frozen(eq=False)
-class OneClassLoss(ClassLoss):
-    """Every rule predicts class 1, and the default class 0."""
-
-    min_precision: float
-
-    def allows(self, totals: Floats) -> Mask:
-        support = totals.sum(axis=-1)
-        allowed: Mask = (support >= self.min_support) & (
-            totals[..., 1] >= support * self.min_precision * (1 - _NOTHING)
-        )
-        return allowed
-
-    def predictions(self, totals: Floats) -> Ints:
-        return np.append(self._choices(totals[:-1]), 0)
-
-    def _choices(self, totals: Floats) -> Ints:
-        return np.ones(totals.shape[:-1], np.int64)
-
-
 @attrs.frozen
 class SquaredLoss:
     """Statistics are a row's weight, and its weight times versions of its target, each of variance 1.
@@ -135,6 +123,10 @@ class SquaredLoss:
         means, vectors = self.predictions(totals), np.zeros_like(totals)
         vectors[..., 0], vectors[..., self.version] = slope * means * means, -2 * slope * means
         return vectors
+
+    def levels(self, totals: Floats) -> Floats:
+        """The last statistic is the target itself."""
+        return totals[:, -1] / (totals[:, 0] + _NOTHING)
 
     def predictions(self, totals: Floats) -> Floats:
         return totals[..., self.version] / (totals[..., 0] + _NOTHING)

@@ -30,7 +30,7 @@ class Search:
     def run(self, start: tuple[BinTests, ...]) -> RuleList:
         editor, idle = self.editor, 0
         self._budget = _WORK * self.effort * _FIRST_DRAFT_OVERRUN
-        best = current = self._improved(editor.swept(editor.listed(start)), rounds=3)
+        best = current = self._improved(editor.swept(self._capped(editor.listed(start))), rounds=3)
         self._budget = _WORK * self.effort
         while self._has_time and idle < _PATIENCE * self.effort * (len(best.rules) + 3):
             progress.info("Improving a list of %s", counted(len(best.rules) + 1, "rule"))
@@ -133,7 +133,7 @@ class Search:
         return current
 
     def _capped(self, current: RuleList) -> RuleList:
-        if len(current.rules) <= self.max_rules:
-            return current
-        shorter = (self.editor.spliced(current, position, 1) for position in range(len(current.rules)))
-        return min(shorter, key=lambda option: option.cost)
+        while len(current.rules) > self.max_rules:
+            shorter = [self.editor.spliced(current, position, 1) for position in range(len(current.rules))]
+            current = min(shorter, key=lambda option: option.cost)
+        return current

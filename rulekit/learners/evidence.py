@@ -1,21 +1,33 @@
 """How much evidence the rows hold for a test on each column."""
 
+from typing import TYPE_CHECKING, Self
+
+import attrs
 import numpy as np
 
-from rulekit.backends.preparing.training import PreparedInMemory
-from rulekit.engine.folds import group_numbers
 from rulekit.engine.totals import Floats, Ints
+
+if TYPE_CHECKING:  # it imports Numba
+    from rulekit.backends.preparing.training import PreparedInMemory
 
 _STRETCHES = 30  # of a timeline: long enough to hold a trend, and enough to measure its pull
 
 
-def observations(training: PreparedInMemory) -> float:
-    """How many independent rows the weights are worth: a survey weight of 1,000 is still one row."""
-    weights = training.weights
-    return training.n_rows if weights is None else float(weights.sum() ** 2 / (weights * weights).sum())
+@attrs.frozen(eq=False)
+class Evidence:
+    per_weight: float  # the independent rows in a unit of weight, for the column that has most
+    design_effects: Floats  # how many times fewer each column has
+
+    @classmethod
+    def of(cls, training: "PreparedInMemory") -> Self:
+        """A survey weight of 1,000 is still one row."""
+        weights, effects = training.weights, _design_effects(training)
+        per_weight = 1 if weights is None else weights.sum() / (weights * weights).sum()
+        least = effects.min() if len(effects) else 1
+        return cls(float(per_weight / least), effects / least)
 
 
-def design_effects(training: PreparedInMemory) -> Floats:
+def _design_effects(training: "PreparedInMemory") -> Floats:
     """For each column, how many rows hold the evidence of one independent row.
 
     The rows of a fold's group, or of a stretch of time, repeat each other as far as both the column and the
@@ -34,8 +46,8 @@ def design_effects(training: PreparedInMemory) -> Floats:
     return effects.clip(1)
 
 
-def _clusters(training: PreparedInMemory) -> Ints | None:
+def _clusters(training: "PreparedInMemory") -> Ints | None:
     scheme = training.scheme
     if scheme.by_time:
         return training.parts(_STRETCHES)
-    return group_numbers(training.frame, scheme.groups) if scheme.groups else None
+    return scheme.row_groups(training.frame)
