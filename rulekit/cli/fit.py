@@ -45,7 +45,7 @@ def command(data: str, output: str | None, score: bool, holdout: str | None, **f
     rulekit fit weather.csv --target play --algorithm improved_id3 --set attribute_weights.outlook=0.95
     """
     job = FitJob.of(without_shorthand(given(flags)))
-    check_output(output, data, holdout, *job.options.plugins)
+    check_output(output, data, holdout, *job.files)
     with job.opened(data) as table:
         model, binned = job.fit(table)
         deliver(model, output)

@@ -10,7 +10,7 @@ from rulekit.backends import LargeTable, SourceOptions, open_data
 from rulekit.backends.preparing.declared import with_declared_categories
 from rulekit.backends.preparing.options import DataOptions
 from rulekit.base.errors import PluginError, RulekitError, blaming
-from rulekit.base.options import check_names, option, option_names, pick_options
+from rulekit.base.options import alternatives, check_names, option, option_fields, option_names, pick_options
 from rulekit.base.registry import Registry, registry
 from rulekit.base.threads import workers
 from rulekit.learners.binned import BinnedTable
@@ -27,6 +27,20 @@ class LearnerOptions:
 
 SHARED_OPTIONS = (LearnerOptions, DataOptions, ReadOptions, SourceOptions)
 SHARED_NAMES = frozenset(option_names(SHARED_OPTIONS))
+
+
+def model_files(given: Mapping[str, Any], plugins: Registry) -> dict[str, str]:
+    """The learners' options that take a model, and were given the name of its file."""
+    return {
+        name: given[name]
+        for cls in plugins.options("learner").values()
+        for name, field in option_fields(cls).items()
+        if isinstance(given.get(name), str) and _takes_a_model(field.type)
+    }
+
+
+def _takes_a_model(kind: Any) -> bool:
+    return any(isinstance(member, type) and issubclass(member, Model) for member in alternatives(kind))
 
 
 @attrs.frozen(eq=False)
@@ -67,6 +81,11 @@ class FitJob:
     def option_classes(self) -> list[type]:
         return [*SHARED_OPTIONS, self.learner.options, *self.configuration.option_classes]
 
+    @property
+    def files(self) -> list[str]:
+        """Those that the fit reads, besides its data."""
+        return [*self.options.plugins, *model_files(self.given, self.plugins).values()]
+
     def check_names(self, names: Iterable[str], *others: type) -> None:
         """Refuse a name that is neither an option of this fit nor a field of the other classes."""
         check_names(names, [*self.option_classes, *others], self.plugins.options("learner"))
@@ -74,7 +93,7 @@ class FitJob:
     def with_options(self, **changes: Any) -> Self:
         return self.unchecked({**self.given, **changes}, self.plugins)
 
-    def run(self, data: Data) -> Any:
+    def run(self, data: Data) -> Model:
         with self.opened(data) as table:
             return self.fit(table)[0]
 
@@ -82,7 +101,7 @@ class FitJob:
         options, reads_any = self.options, every_column or self.configuration.columns.reads_any
         return open_data(data, self.source, self.reading, options.reads, options.target, reads_any)
 
-    def fit(self, table: Table | LargeTable) -> tuple[Any, BinnedTable]:
+    def fit(self, table: Table | LargeTable) -> tuple[Model, BinnedTable]:
         """The model, and what the learner made it from."""
         learner = self.learner
         with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):

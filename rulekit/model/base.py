@@ -6,7 +6,7 @@ import abc
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import attrs
 import polars as pl
@@ -122,7 +122,7 @@ class Model(abc.ABC):
     def evaluate(self, data: Data, **options: Any) -> Evaluation:
         """Measure the model, and each of its rules, on rows that have the target."""
         need_polars_threads("Evaluating a model")
-        return model_methods.evaluate(cast(Any, self), data, **options)
+        return model_methods.evaluate(self, data, **options)
 
     @with_keywords(signatures.export)
     def export(
@@ -132,12 +132,12 @@ class Model(abc.ABC):
 
         `target` is a name such as "sql" or "python", a `Target`, or the path of a Jinja template.
         """
-        return model_methods.export(cast(Any, self), target, plugins=plugins, **options)
+        return model_methods.export(self, target, plugins=plugins, **options)
 
     @with_keywords(signatures.to_polars)
     def to_polars(self, **options: Any) -> pl.Expr:
         """The model as a Polars expression."""
-        return model_methods.to_polars(cast(Any, self), **options)
+        return model_methods.to_polars(self, **options)
 
     @with_keywords(signatures.verify)
     def verify(
@@ -157,13 +157,13 @@ class Model(abc.ABC):
         a driver's connection. Give `code` or `file` to check an earlier export.
         """
         options |= {"data": data, "connection": connection, "code": code, "file": file, "plugins": plugins}
-        return model_methods.verify(cast(Any, self), target, **options)
+        return model_methods.verify(self, target, **options)
 
     @with_keywords(signatures.report)
     def report(self, data: Data | None = None, **options: Any) -> str:
         """One self-contained HTML page on the model and, given data, on how it does there."""
         need_polars_threads("Writing a report")
-        return model_methods.report(cast(Any, self), data, **options)
+        return model_methods.report(self, data, **options)
 
     def save(self, path: StrPath) -> None:
         """Write the model as versioned JSON."""
@@ -176,7 +176,7 @@ class Model(abc.ABC):
         return f"<{type(self).__name__} for {self.target.name!r} ({self.task}), n_rules={self.n_rules}>"
 
     def _repr_html_(self) -> str:
-        return model_methods.notebook_html(cast(Any, self))
+        return model_methods.notebook_html(self)
 
     def _need_classes(self) -> None:
         if not self.classes:
@@ -191,7 +191,7 @@ class Model(abc.ABC):
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:
         if isinstance(data, pl.DataFrame) and not options:  # routing knows the missing codes
             return data
-        return model_methods.read_inputs(cast(Any, self), data, options)
+        return model_methods.read_inputs(self, data, options)
 
     @functools.cached_property
     def _reader(self) -> FrameReader:

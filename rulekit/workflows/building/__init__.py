@@ -49,7 +49,7 @@ def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
 def _inputs(spec: Spec) -> list[StrPath]:
     places = [spec.locate(data) for data in (spec.data, *(report.data for report in spec.reports)) if data]
     templates = [export.target.name for export in spec.exports if Path(export.target.name).suffix]
-    return [spec.path, *places, *templates, *spec.job.options.plugins]
+    return [spec.path, *places, *templates, *spec.job.files]
 
 
 def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:

@@ -21,11 +21,11 @@ from rulekit.base.options import (
     share_options,
     split_options,
 )
-from rulekit.base.registry import Registry
+from rulekit.base.registry import Registry, registry
 from rulekit.compiler import DialectOptions, Target
 from rulekit.compiler.exporting import checked_options, find_target, target_for
 from rulekit.evaluation.totals import CountOptions
-from rulekit.learners.fitting import FitJob
+from rulekit.learners.fitting import FitJob, model_files
 from rulekit.report import ReportOptions
 from rulekit.tables import ReadOptions
 from rulekit.workflows.fitting import without_shorthand
@@ -150,14 +150,16 @@ def _spec(path: Path, values: dict[str, Any]) -> Spec:
     folder = path.parent
     sections = {name: _tables(values.pop(name, []), name) for name in ("export", "report")}
     plugins = [str(folder / file) for file in pick_options(ReportOptions, values).plugins]
-    job = FitJob.unchecked({**without_shorthand(values), "plugins": plugins})
+    installed = registry(plugins)
+    models = {name: str(folder / file) for name, file in model_files(values, installed).items()}
+    job = FitJob.unchecked({**without_shorthand(values), **models, "plugins": plugins}, installed)
     job.check_names(values, SpecKeys)
     keys, options = _own_keys(SpecKeys, values)
     reading = {name: value for name, value in options.items() if name in option_fields(ReadOptions)}
     exports, reports = [], []
     for number, table in enumerate(sections["export"], 1):
         with about(f"export {number}"):
-            exports.append(_export(table, folder, job.plugins))
+            exports.append(_export(table, folder, installed))
     for number, table in enumerate(sections["report"], 1):
         with about(f"report {number}"):
             page, given = _own_keys(ReportKeys, table)
