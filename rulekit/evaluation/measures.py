@@ -18,19 +18,17 @@ DECILE = 0.1
 
 def measure(model: Model, totals: Totals, level: float) -> Evaluation:
     """`level` is how often an interval should hold the true value, such as 0.95."""
-    z, ranking = NormalDist().inv_cdf((1 + level) / 2), totals.ranking
-    metrics = metrics_of(totals, ranking)
+    z = NormalDist().inv_cdf((1 + level) / 2)
     if isinstance(totals, ErrorTotals):
         rules = _rule_errors(model, totals, z) if isinstance(model, RuleModel) else pl.DataFrame()
-        return Evaluation(
-            metrics=metrics, rules=rules, calibration=ranking.calibration(None) if ranking else None
-        )
+        bands = totals.ranking.calibration(None).rename({"support": "exposure"} if model.exposure else {})
+        return Evaluation(metrics=metrics_of(totals, None), rules=rules, calibration=bands)
     names, confusion = [class_name(label) for label in totals.labels], _confusion(totals)
-    corner = "actual"
+    ranking, corner = totals.ranking, "actual"
     while corner in names:
         corner += "_"
     return Evaluation(
-        metrics=metrics,
+        metrics=metrics_of(totals, ranking),
         positive=None if totals.event is None else names[totals.event],
         rules=_rule_hits(model, totals, z) if isinstance(model, RuleModel) else pl.DataFrame(),
         classes=pl.DataFrame({"class": names, **_by_class(confusion)}, nan_to_null=True),

@@ -124,6 +124,7 @@ def test_with_an_exposure_errors_are_of_rates():
     rows = pl.DataFrame({"x": [0, 0, 1, 1], "y": [1, 2, 3, 0], "years": [1, 3, 2, 0]})
     found = model.evaluate(rows)
     assert found.rules.select("support", "mean").rows() == [(2, 3 / 4), (2, 3 / 2)]
+    assert found.calibration.select("exposure", "actual").rows() == [(2, 3 / 2), (4, 3 / 4)]
     expected = metrics.r2_score([1, 2 / 3, 3 / 2], [0.5, 0.5, 2], sample_weight=[1, 3, 2])
     assert found.metrics["r2"] == pytest.approx(expected)
     with pytest.raises(RulekitError, match="'years'"):
