@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -100,10 +101,7 @@ class CardFigures:
     def distribution_plot(self) -> Plot | None:
         series: list[Series] = []
         for colour, (name, observed) in enumerate(self._periods()):
-            steps = []
-            for band, found in observed:
-                height = found.share / (band.high - band.low + 1)
-                steps += points_of([band.low - 0.5, band.high + 0.5], [height, height])
+            steps = _steps((band, found.share / (band.high - band.low + 1)) for band, found in observed)
             series.append(Series(name, steps, "line" if series else "area", colour))
         heights = [point.y for one in series for point in one.points]
         up = Axis.around("rows per point", [0, *heights], round_percent)
@@ -114,15 +112,9 @@ class CardFigures:
         scores = np.linspace(self.bands[0].low, self.bands[-1].high, _CURVE_POINTS)
         series = [Series("the card", points_of(scores, self.prediction(scores)), "guide")]
         for colour, (name, observed) in enumerate(self._periods()):
-            dots = [
-                Point(
-                    (band.low + band.high) / 2, found.mean, title=f"{score(band.low)} to {score(band.high)}"
-                )
-                for band, found in observed
-                if found.mean is not None
-            ]
-            if dots:
-                series.append(Series(name, dots, "dots", colour))
+            # Steps, since a dot in the middle of a wide outer band would lie far from most of its rows.
+            steps = _steps((band, found.mean) for band, found in observed if found.mean is not None)
+            series.append(Series(name, steps, colour=colour))
         heights = [point.y for one in series for point in one.points]
         if self.card.classes:
             up = Axis.around("probability", [0, *heights], round_percent)
@@ -132,7 +124,7 @@ class CardFigures:
 
     @property
     def _score_axis(self) -> Axis:
-        return Axis.around("score", [self.bands[0].low - 0.5, self.bands[-1].high + 0.5], score, whole=True)
+        return Axis.around("score", [self.bands[0].low, self.bands[-1].high], score, whole=True)
 
     def _periods(self) -> list[tuple[str, list[tuple[BandRow, Observed]]]]:
         return [
@@ -169,3 +161,7 @@ class CardFigures:
             rows, events = by_band(ranking.points, ranking.rows), by_band(ranking.points, ranking.events)
             means = [total / weight if weight else None for total, weight in zip(events, rows, strict=True)]
         return list(map(Observed, shares.tolist(), means))
+
+
+def _steps(heights: Iterable[tuple[BandRow, float]]) -> list[Point]:
+    return [Point(edge, height) for band, height in heights for edge in (band.low - 0.5, band.high + 0.5)]
