@@ -12,6 +12,7 @@ def rulekit_algorithms() -> list[Algorithm]:
             "cart",
             {"classification": "gini", "regression": "variance"},
             summary="Binary splits, pruned by cross-validated cost-complexity.",
+            probability_criterion="entropy",
             rate_criterion="poisson",
             pruner="cost_complexity",
             pruned_min_leaf=2,

@@ -18,6 +18,18 @@ def _times_log(weights: Floats) -> Floats:
     return logs
 
 
+def log_likelihood(splits: Splits) -> Floats:
+    """All that differs between the cuts of one node."""
+    counts = splits.counts
+    return _sum_times_log(counts.reshape(-1, counts.shape[-1])) - _sum_times_log(splits.weights)
+
+
+def _sum_times_log(weights: Floats) -> Floats:
+    logs = weights + 1e-300
+    summed: Floats = np.einsum("gc,gc->c", weights, np.log(logs, out=logs))
+    return summed
+
+
 def information_gain(splits: Splits) -> Floats:
     """Information gain: the fall in class entropy, in bits."""
     counts = splits.counts
@@ -26,4 +38,4 @@ def information_gain(splits: Splits) -> Floats:
     return gain
 
 
-CRITERION = Criterion("entropy", information_gain, tasks="classification")
+CRITERION = Criterion("entropy", information_gain, tasks="classification", cut=log_likelihood)

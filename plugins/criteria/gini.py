@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulekit import Criterion, Floats, Splits, divide
+from rulekit import Criterion, Floats, Splits, Totals, divide
 
 
 def purity(splits: Splits) -> Floats:
@@ -18,6 +18,13 @@ def gini(splits: Splits) -> Floats:
     total = parent.sum(axis=0)
     fall: Floats = (purity(splits) - (parent * parent).sum(axis=0) / total) / total
     return fall
+
+
+def brier(fitted: Totals, rows: Totals) -> Floats:
+    """The Brier score of `rows`. On a leaf's own rows, it is their weight times their Gini impurity."""
+    shares = divide(fitted.counts, fitted.weights)
+    loss: Floats = rows.weights * (1 + (shares**2).sum(axis=0)) - 2 * (rows.counts * shares).sum(axis=0)
+    return loss
 
 
 CRITERION = Criterion("gini", gini, tasks="classification", cut=purity)

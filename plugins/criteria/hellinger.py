@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rulekit import Criterion, Floats, Splits, Totals, divide
+from rulekit import Criterion, Floats, Splits, divide
+
+from .gini import brier
 
 
 def hellinger(splits: Splits) -> Floats:
@@ -18,11 +20,5 @@ def hellinger(splits: Splits) -> Floats:
     return squared_distance
 
 
-def brier(fitted: Totals, rows: Totals) -> Floats:
-    """Pruning on accuracy would drop every leaf in which the rare class is likelier but not the majority."""
-    shares = divide(fitted.counts, fitted.weights)
-    loss: Floats = rows.weights * (1 + (shares**2).sum(axis=0)) - 2 * (rows.counts * shares).sum(axis=0)
-    return loss
-
-
+# Pruning on accuracy would drop every leaf in which the rare class is likelier but not the majority.
 CRITERION = Criterion("hellinger", hellinger, tasks="classification", loss=brier)

@@ -8,10 +8,16 @@ from attrs.validators import ge, le, optional
 
 from rulekit import Draft, DraftNode, Floats, Growth, Pruner, Sample, divide, option
 
+from ..criteria.gini import brier
 from .pruning_path import pruning_path, saved_by_splits, weight_of
 from .threshold_tuning import tune_thresholds
 
-_LARGE_ROWS = 5000
+_PARSIMONY = 0.25
+_SQUARED_PARSIMONY = 0.1  # a few rows inflate the standard error of squared errors, as in the Brier score
+_USEFUL_SHARE = 0.5  # of what the best tree saves on held-out rows
+_CLEAR_OF_LEAST = 1.2  # a best price closer than this to the least one tried may lie below it
+_ROUNDING = 1e-10
+_LARGE_ROWS = 5000  # from here on, five folds are as sure a guide as ten
 _HOLDOUT_ROWS = 50_000  # from here on, one fold is as sure a guide as all of them
 _ROWS_A_SPLIT = 20  # a large table seldom supports more splits than one in this many rows
 _NOISE_MISTAKES = 3  # on a large, noisy table no leaf that saves only this many is worth having
@@ -27,12 +33,13 @@ class Options:
     parsimony: float | None = option(
         None,
         help="The standard errors of held-out loss that doubling the leaves must save. "
-        "By default 0.25, or 0.1 for regression.",
+        "By default 0.1, or 0.25 where the loss counts mistakes or is a criterion's own.",
         validator=optional(ge(0)),
     )
     alpha: float | None = option(
         None,
-        help="The loss a row that each leaf must save. By default, cross-validated.",
+        help="The loss a row that each leaf, or with the log loss each condition, must save. "
+        "By default, cross-validated.",
         validator=optional(ge(0)),
     )
 
@@ -54,9 +61,9 @@ def cost_complexity(growth: Growth, options: Options) -> DraftNode:
         losses, weights = map(np.concatenate, zip(*tests, strict=True))
         leaves = 1 + _sum_of_standing(steps, prices, (full.cuts.n_branches - 1.0).clip(0))
         price = steps[_best_for_its_size(losses, weights, leaves, growth, options.parsimony)]
-        if price >= 1.2 * least:
+        if price >= _CLEAR_OF_LEAST * least:
             break
-    return tune_thresholds(full.cut_back(prices <= price).root(), growth)
+    return tune_thresholds(full.cut_back(prices <= price).root(), growth.for_accuracy())
 
 
 def _attempts(growth: Growth, samples: list[Sample]) -> Iterator[tuple[list[Draft], float]]:
@@ -68,7 +75,7 @@ def _attempts(growth: Growth, samples: list[Sample]) -> Iterator[tuple[list[Draf
         drafts = growth.grow(samples, least_loss)
         yield drafts, least_loss / min(weight_of(draft, growth) for draft in drafts)
     drafts = growth.grow(samples)
-    if growth.n_rows >= _HOLDOUT_ROWS:
+    if growth.n_rows >= _HOLDOUT_ROWS and not growth.uses_log_loss:
         savings = saved_by_splits(growth.loss(drafts[0].stats), drafts[0])
         if len(savings) > (kept := growth.n_rows // _ROWS_A_SPLIT):
             yield drafts, max(np.partition(savings, -kept)[-kept], 0) / weight_of(drafts[0], growth)
@@ -84,9 +91,16 @@ def _losses(
 ) -> tuple[Floats, Floats]:
     """The loss on each held-out part (row) when the tree is pruned at each price (column), and its weight."""
     parts = growth.tally(draft, held_out)
-    losses = (growth.loss(draft.stats, met) for met in parts)
+    losses = (_held_out_loss(draft.stats, met, growth) for met in parts)
     pruned = [loss[0] - _sum_of_standing(tried, prices, saved_by_splits(loss, draft)) for loss in losses]
     return np.array(pruned), growth.totals(parts[:, 0]).support
+
+
+def _held_out_loss(fitted: Floats, met: Floats, growth: Growth) -> Floats:
+    """The Brier score is proper too, and bounded: one surprise in a small leaf cannot decide the price."""
+    if growth.uses_log_loss:
+        return brier(growth.totals(fitted), growth.totals(met))
+    return growth.loss(fitted, met)
 
 
 def _sum_of_standing(tried: Floats, prices: Floats, amounts: Floats) -> Floats:
@@ -98,17 +112,28 @@ def _sum_of_standing(tried: Floats, prices: Floats, amounts: Floats) -> Floats:
 def _best_for_its_size(
     losses: Floats, weights: Floats, leaves: Floats, growth: Growth, parsimony: float | None
 ) -> int:
-    if parsimony is None:  # a few outliers inflate the standard error of squared errors
-        parsimony = 0.25 if growth.predicts_class or growth.criterion.loss else 0.1
     totals = losses.sum(axis=0)
+    if parsimony is None and growth.wanted_leaves and growth.uses_log_loss:
+        return _largest_useful(totals)
+    if parsimony is None:
+        squared = growth.uses_log_loss or not (growth.predicts_class or growth.criterion.loss)
+        parsimony = _SQUARED_PARSIMONY if squared else _PARSIMONY
     # A criterion's own loss may carry any constant for each row, which the one-leaf tree's takes out.
     parts = losses[:, totals.argmin()] - (losses[:, -1] if growth.criterion.loss else 0)
     # Groups and periods make parts of unequal weight, which is no scatter of their losses.
     scatter = parts - weights * divide(parts.sum(), weights.sum())
     n_filled = np.count_nonzero(weights)
     error = np.sqrt((scatter**2).sum() * n_filled / max(n_filled - 1, 1))
-    charge = parsimony * error + 1e-10 * abs(totals).max()
+    charge = parsimony * error + _ROUNDING * abs(totals).max()
     return int((totals + charge * np.log2(leaves)).argmin())
 
 
-PRUNER = Pruner("cost_complexity", cost_complexity, options=Options)
+def _largest_useful(losses: Floats) -> int:
+    """The user has chosen a size, so the tree is cut back only where it is mostly noise."""
+    savings = losses[-1] - losses
+    if savings.max() <= _ROUNDING * losses[-1]:
+        return len(losses) - 1
+    return int((savings >= _USEFUL_SHARE * savings.max()).argmax())
+
+
+PRUNER = Pruner("cost_complexity", cost_complexity, options=Options, follows_goal=True)

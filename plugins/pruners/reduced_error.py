@@ -30,4 +30,4 @@ def reduced_error(growth: Growth, options: Options) -> DraftNode:
     return Draft(stats, draft.cuts).cut_back(leaves).root()
 
 
-PRUNER = Pruner("reduced_error", reduced_error, options=Options)
+PRUNER = Pruner("reduced_error", reduced_error, options=Options, follows_goal=True)

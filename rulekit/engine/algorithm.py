@@ -28,6 +28,8 @@ class Pruner:
     options: type = attrs.field(default=NoOptions, kw_only=True)
     # The option that, when true, needs `growth.rows`. A table that is not in memory is then refused at once.
     row_option: str | None = attrs.field(default=None, kw_only=True)
+    # It can work with the log loss, which `growth.loss` then is if the goal is probability.
+    follows_goal: bool = attrs.field(default=False, kw_only=True)
 
 
 @attrs.frozen
@@ -38,6 +40,8 @@ class Algorithm:
     criterion: str | Criterion | Mapping[Task, str | Criterion]
     summary: str = attrs.field(default="", kw_only=True)
     rate_criterion: str | Criterion | None = attrs.field(default=None, kw_only=True)  # with an exposure
+    # For classes, where the goal is probability. An algorithm without one takes no notice of the goal.
+    probability_criterion: str | Criterion | None = attrs.field(default=None, kw_only=True)
     shape: Shape = attrs.field(default="binary", kw_only=True)
     pruner: str | Pruner | None = attrs.field(default=None, kw_only=True)
     min_leaf: float = attrs.field(default=1, kw_only=True)

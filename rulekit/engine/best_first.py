@@ -5,23 +5,30 @@ later, since deeper levels only add rivals; so only the children of winners need
 """
 
 import heapq
-import math
 
 import numpy as np
 
+from rulekit.engine.draft import starts_of
 from rulekit.engine.totals import Floats, Ints, Mask
 
 
-def chosen_splits(roots: int, n_branches: Ints, priorities: Floats, max_leaves: int) -> Mask:
-    """Which nodes are split. Nodes are in level order, the roots of a forest first."""
-    chosen, sizes, worth = np.zeros(len(n_branches), bool), n_branches.tolist(), priorities.tolist()
-    firsts = (roots + n_branches.cumsum() - n_branches).tolist()
-    for root in range(roots):
-        waiting, spare = [(-math.inf, root)], max_leaves - 1
-        while waiting and spare:
-            _, node = heapq.heappop(waiting)
-            if 0 < sizes[node] <= spare + 1:
-                chosen[node], spare = True, spare - (sizes[node] - 1)
-                for child in range(firsts[node], min(firsts[node] + sizes[node], len(sizes))):
-                    heapq.heappush(waiting, (-worth[child], child))
+def chosen_splits(n_branches: Ints, priorities: Floats, path_minima: Floats, max_leaves: int) -> Mask:
+    """Which nodes of a tree, in level order, are split. `path_minima` is the least priority down to each."""
+    added, chosen = (n_branches - 1).clip(0), n_branches > 0
+    if added.sum() < max_leaves:
+        return chosen
+    # Splits are made in the order of their path minima, so only the last few need the queue.
+    order = (-path_minima).argsort()
+    first_too_many = order[added[order].cumsum().searchsorted(max_leaves)]
+    chosen &= path_minima > path_minima[first_too_many]
+    reached = np.append(True, chosen.repeat(n_branches))
+    waiting = np.flatnonzero(reached & ~chosen & (n_branches > 0))
+    queue = sorted(zip((-priorities[waiting]).tolist(), waiting.tolist(), strict=True))
+    firsts, spare = starts_of(n_branches) + 1, max_leaves - 1 - added[chosen].sum()
+    while queue and spare:
+        _, node = heapq.heappop(queue)
+        if 0 < added[node] <= spare:
+            chosen[node], spare = True, spare - added[node]
+            for child in range(firsts[node], firsts[node + 1]):
+                heapq.heappush(queue, (-priorities[child], child))
     return chosen

@@ -26,6 +26,8 @@ class BoundCriterion:
     setup: Setup
     costs: Floats | None = None  # of predicting each class (column) for a row of each class (row)
     statistics: Mapping[str, pl.Expr] = attrs.Factory(dict)
+    # The weight of each class that is added to a leaf's own. Given this, the default loss is the log loss.
+    prior: Floats | None = None
 
     @classmethod
     def of(cls, criterion: Criterion, setup: Setup, costs: Floats | None = None) -> "BoundCriterion":
@@ -105,6 +107,10 @@ class BoundCriterion:
             return self._finite("loss", fitted, rows)
         if not self.setup.classes:
             return rows.squared_errors + rows.weights * np.square(rows.offsets - fitted.offsets)
+        if self.prior is not None:
+            counts = fitted.counts + self.prior[:, None]
+            log_loss: Floats = -(rows.counts * np.log(counts / counts.sum(axis=0))).sum(axis=0)
+            return log_loss
         predicted = self.predict(fitted).astype(int)[None]
         costs: Floats = np.take_along_axis(self._class_costs(rows), predicted, axis=0)[0]
         return costs

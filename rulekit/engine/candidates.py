@@ -92,7 +92,10 @@ def _cuts(histograms: Histograms, segments: Ints, order: Ints | None, scorer: Bo
     room = len(stats) + int(sizes[has_missing].sum())
     offsets, places = np.empty(len(segments) + 1, np.int64), np.empty(room, np.int64)
     out = np.empty((2, stats.shape[1], room))
-    list_cuts(stats, starts, has_missing, scorer.setup.n_slots, scorer.least_support, offsets, places, out)
+    support = scorer.setup.support_stats
+    list_cuts(
+        stats, starts, has_missing, support.start, support.stop, scorer.least_support, offsets, places, out
+    )
 
     def branches_of(which: Ints, winners: Ints) -> tuple[Ints, Ints]:
         positions = ranges(starts[which], sizes[which])

@@ -6,9 +6,9 @@ import numpy as np
 
 from rulekit.engine.bound_criterion import TIE
 from rulekit.engine.counting import Frontier, Histograms
-from rulekit.engine.discounting import FREE_CATEGORIES, discounted, real_shares
 from rulekit.engine.params import GrowthParams
 from rulekit.engine.search import Level, search
+from rulekit.engine.shrinkage import FREE_CATEGORIES, discounted, real_shares
 from rulekit.engine.totals import Floats, Ints
 
 

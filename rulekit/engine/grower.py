@@ -21,34 +21,44 @@ class _Forest:
 
     def __init__(self, root_stats: Floats) -> None:
         self.n_roots = len(root_stats)
-        self.stats, self.trees = [root_stats], [np.arange(self.n_roots)]
-        self.n_branches, self.priorities = np.zeros(self.n_roots, np.int64), np.zeros(self.n_roots)
-        self.cuts: list[Cuts] = []
+        self.stats, self.cuts = [root_stats], list[Cuts]()
+        self.trees, self.n_branches = np.arange(self.n_roots), np.zeros(self.n_roots, np.int64)
+        self.priorities, self.path_minima = np.zeros(self.n_roots), np.full(self.n_roots, np.inf)
 
     def add(self, nodes: Ints, splits: NodeSplits, priorities: Floats) -> Ints:
         """Split nodes of the last level, and return their children."""
-        count, sizes = len(self.n_branches), splits.cuts.n_branches
-        self.trees.append(self.trees[-1][nodes - count + len(self.trees[-1])].repeat(sizes))
+        count, sizes = len(self.trees), splits.cuts.n_branches
         self.stats.append(splits.child_stats)
         self.cuts.append(splits.cuts)
         self.n_branches[nodes], self.priorities[nodes] = sizes, priorities
-        self.n_branches = np.append(self.n_branches, np.zeros(sizes.sum(), np.int64))
-        self.priorities = np.append(self.priorities, np.zeros(sizes.sum()))
-        return np.arange(count, len(self.n_branches))
+        self.path_minima[nodes] = np.minimum(self.path_minima[nodes], priorities)
+        parents = nodes.repeat(sizes)
+        self.trees = np.append(self.trees, self.trees[parents])
+        self.path_minima = np.append(self.path_minima, self.path_minima[parents])
+        self.n_branches = np.append(self.n_branches, np.zeros_like(parents))
+        self.priorities = np.append(self.priorities, np.zeros(len(parents)))
+        return np.arange(count, len(self.trees))
 
     def chosen(self, max_leaves: int) -> Mask:
-        return chosen_splits(self.n_roots, self.n_branches, self.priorities, max_leaves)
+        chosen = self.n_branches > 0
+        if len(chosen) > max_leaves:
+            for own in self._members():
+                fields = self.n_branches[own], self.priorities[own], self.path_minima[own]
+                chosen[own] = chosen_splits(*fields, max_leaves)
+        return chosen
 
     def drafts(self, max_leaves: int | None) -> list[Draft]:
-        stats, trees = np.concatenate(self.stats), np.concatenate(self.trees)
+        stats, members = np.concatenate(self.stats), self._members()
         cuts, places = Cuts.join([Cuts.leaves(1), *self.cuts]), np.zeros(len(stats), np.int64)
         places[self.n_branches > 0] = np.arange(1, len(cuts.column))
-        members = [np.flatnonzero(trees == tree) for tree in range(self.n_roots)]
         drafts = [Draft(stats[own], cuts.take(places[own])) for own in members]
-        if max_leaves:
+        if max_leaves and len(stats) > max_leaves:
             chosen = self.chosen(max_leaves)
             return [draft.cut_back(~chosen[own]) for draft, own in zip(drafts, members, strict=True)]
         return drafts
+
+    def _members(self) -> list[Ints]:
+        return [np.flatnonzero(self.trees == tree) for tree in range(self.n_roots)]
 
 
 def grow(backend: Backend, samples: Sequence[Sample], params: GrowthParams) -> list[Draft]:

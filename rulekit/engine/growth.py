@@ -24,6 +24,7 @@ class Growth:
     backend: Backend
     params: GrowthParams
     scheme: Callable[[], FoldScheme] = FoldScheme  # put off, since an unpruned tree needs none
+    wanted_leaves: int | None = None  # as many bands of risk as the user asked for
 
     @property
     def n_rows(self) -> int:
@@ -49,10 +50,24 @@ class Growth:
         return self.monotone or self.params.root_column is not None
 
     @property
+    def uses_log_loss(self) -> bool:
+        return self.params.scorer.prior is not None
+
+    def for_accuracy(self) -> "Growth":
+        """The same, with mistakes in place of the log loss."""
+        scorer = attrs.evolve(self.params.scorer, prior=None)
+        return attrs.evolve(self, params=attrs.evolve(self.params, scorer=scorer))
+
+    @property
     def mistake_cost(self) -> float:
         """What a typical wrong class adds to the loss; 0 where the loss is anything but a count of those."""
         scorer = self.params.scorer
-        plain = scorer.setup.classes and not scorer.criterion.loss and scorer.costs is None
+        plain = (
+            scorer.setup.classes
+            and not scorer.criterion.loss
+            and scorer.costs is None
+            and not self.uses_log_loss
+        )
         weights = scorer.setup.class_weights
         return scorer.setup.weight / self.n_rows * (1 if weights is None else weights.min()) if plain else 0
 

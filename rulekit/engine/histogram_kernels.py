@@ -11,7 +11,8 @@ def list_cuts(
     totals: Array,
     starts: Array,
     has_missing: Array,
-    n_slots: int,
+    first_support: int,
+    end_support: int,
     min_leaf: float,
     offsets: Array,
     places: Array,
@@ -30,19 +31,19 @@ def list_cuts(
         first, end = starts[segment] + with_missing, starts[segment + 1]
         values, size = totals[first:end], end - first
         missing_weight = 0.0
-        for slot in range(n_slots if with_missing else 0):
+        for slot in range(first_support, end_support if with_missing else 0):
             missing_weight += totals[first - 1, slot]
         for side in range(0 if with_missing else 1, 2):
             # Cuts after bins `low` up to `high` leave enough on both sides.
             low, weight = -1, missing_weight * (1 - side)
             while low < size and (low < 0 or weight < min_leaf):
                 low += 1
-                for slot in range(n_slots if low < size else 0):
+                for slot in range(first_support, end_support if low < size else 0):
                     weight += values[low, slot]
             high, weight = size, missing_weight * side
             while high > low and weight < min_leaf:
                 high -= 1
-                for slot in range(n_slots):
+                for slot in range(first_support, end_support):
                     weight += values[high, slot]
             high = min(high, size - 1 + side)
             count = max(high - low, 0)

@@ -17,7 +17,8 @@ class GrowthParams:
     shape: Shape = "binary"
     small_branches: bool = False
     needs_gain: bool = False
-    discounts_sets: bool = False  # see discounting.py
+    discounts_sets: bool = False  # see shrinkage.py
+    shrinks_categories: bool = False  # likewise
     max_depth: int | None = None
     max_leaves: int | None = None
     least_loss: float = 0  # a node that loses no more than this stays a leaf

@@ -5,9 +5,11 @@ import numpy as np
 
 from rulekit.engine.counting import Frontier, Histograms
 from rulekit.engine.draft import Cuts, ranges, starts_of
+from rulekit.engine.monotone import violations
 from rulekit.engine.params import GrowthParams
 from rulekit.engine.search import Level, search
-from rulekit.engine.totals import Floats, Ints
+from rulekit.engine.shrinkage import shrunk
+from rulekit.engine.totals import Floats, Ints, Splits
 
 
 @attrs.frozen(eq=False)
@@ -34,7 +36,7 @@ def split_nodes(
         parts.append(_thresholds(frontier, frontier.count(nodes[ordered], columns[ordered]), level, params))
     if not ordered.all():
         histograms = frontier.count(nodes[~ordered], columns[~ordered])
-        parts.append(_node_splits(histograms, *_branches(histograms, level, params), params))
+        parts.append(_categories(histograms, level, params))
     if len(parts) == 1:
         return parts[0]
     joined = NodeSplits(
@@ -54,6 +56,22 @@ def _branches(histograms: Histograms, level: Level, params: GrowthParams) -> tup
         branches[own] = taken
         gains[won.segments] = params.scorer.gain(won.splits) if params.needs_gain or params.max_leaves else 1
     return branches, gains
+
+
+def _categories(histograms: Histograms, level: Level, params: GrowthParams) -> NodeSplits:
+    if not params.shrinks_categories:
+        return _node_splits(histograms, *_branches(histograms, level, params), params)
+    branches, gains = _branches(shrunk(histograms, params.scorer), level, params)
+    if params.directions is not None:  # bounds must hold for the real totals, or else those choose the sets
+        stats = [histograms.sums(histograms.stats * (branches == side)[:, None]).T for side in (0, 1)]
+        splits = Splits(np.array(stats), params.scorer.setup, histograms.columns)
+        broken = np.isnan(gains) | violations(
+            splits, params.scorer, params.directions, level.bounds[histograms.nodes]
+        )
+        real_branches, real_gains = _branches(histograms, level, params)
+        branches = np.where(broken[histograms.segments], real_branches, branches)
+        gains = np.where(broken, real_gains, gains)
+    return _node_splits(histograms, branches, gains, params)
 
 
 def _last_left(histograms: Histograms, branches: Ints) -> Ints:

@@ -47,6 +47,11 @@ class Setup:
         return len(self.classes) or 1
 
     @property
+    def support_stats(self) -> slice:
+        """The statistics that add up to the weight of the rows."""
+        return slice(3, 4) if self.exposure else slice(0, self.n_slots)
+
+    @property
     def n_stats(self) -> int:
         return (len(self.classes) or 3) + bool(self.exposure) + len(self.extras)
 
@@ -90,9 +95,7 @@ class Totals:
     @property
     def support(self) -> Floats:
         """The weight of the rows, with no class weights or exposure."""
-        if self.setup.exposure:
-            return self.stats[..., 3, :]
-        return _over_classes(self.stats[..., : self.setup.n_slots, :])
+        return _over_classes(self.stats[..., self.setup.support_stats, :])
 
     @property
     def offsets(self) -> Floats:

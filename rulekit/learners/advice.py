@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from rulekit.backends.preparing.vocabulary import TIME_WORDS, words_of
 from rulekit.base.errors import log
 from rulekit.model.base import class_name
 from rulekit.model.rule import Outcome
@@ -17,24 +18,41 @@ _RARE = 0.2
 _MOST_RULES_CHECKED = 2000  # a column that gives the target away leaves little else to learn
 
 
-def advise(model: RuleModel) -> None:
-    if model.n_rules == 1:
-        _explain_one_rule(model)
-    elif model.n_rules <= _MOST_RULES_CHECKED and len(model.features) > 1:
+def advise(model: RuleModel, ranks: bool = False) -> None:
+    """With `ranks`, the learner kept rules that tell risks apart, even if they predict one class."""
+    if len(model.classes) > 1 and len({outcome.prediction for outcome in model.outcomes.values()}) == 1:
+        _explain_one_class(model, ranks)
+    elif 1 < model.n_rules <= _MOST_RULES_CHECKED and len(model.features) > 1:
         _flag_leak(model)
 
 
-def _explain_one_rule(model: RuleModel) -> None:
-    (outcome,) = model.outcomes.values()
-    if len(model.classes) > 1 and outcome.support:
-        share, rarest = min(zip(model.probabilities(outcome), map(class_name, model.classes), strict=True))
-        if share < _RARE:
+def _explain_one_class(model: RuleModel, ranks: bool) -> None:
+    outcomes = list(model.outcomes.values())
+    if not all(outcome.counts and outcome.support for outcome in outcomes):
+        return
+    counts = np.sum([outcome.counts for outcome in outcomes], axis=0)
+    share, rarest = min(zip(counts / counts.sum(), map(class_name, model.classes), strict=True))
+    answer = class_name(outcomes[0].prediction)
+    if model.n_rules > 1:
+        if ranks:
             log.warning(
-                "The model is a single rule. Only %.3g%% of rows are %r, and no group was found in which "
-                "they are the majority, so nothing beats always answering %r. Try class weights 'balanced', "
-                "costs, or a rule list for that class at a minimum precision.",
-                *(100 * share, rarest, class_name(outcome.prediction)),
+                "Every rule predicts %r, so use the probabilities to rank rows. "
+                "For rules that predict %r, set class weights or costs.",
+                *(answer, rarest),
             )
+    elif share < _RARE and ranks:
+        log.warning(
+            "The model is a single rule. No group was found whose rate of %r differs from the overall "
+            "%.3g%% by more than chance. It may take more rows, or other columns.",
+            *(rarest, 100 * share),
+        )
+    elif share < _RARE:
+        log.warning(
+            "The model is a single rule. Only %.3g%% of rows are %r, and no group was found in which they "
+            "are the majority, so nothing beats always answering %r. Try class weights 'balanced', costs, "
+            "the goal 'probability' with cart, or a rule list for that class at a minimum precision.",
+            *(100 * share, rarest, answer),
+        )
 
 
 def _flag_leak(model: RuleModel) -> None:
@@ -43,7 +61,8 @@ def _flag_leak(model: RuleModel) -> None:
     column = model.rule_list[0].conditions[0].column
     outcomes = list(model.outcomes.values())
     groups = _told_apart_by(column, model)
-    if model.inputs[column].kind in ("date", "datetime") and len(groups) > _MOST_DATES:
+    is_time = model.inputs[column].kind in ("date", "datetime") or TIME_WORDS.intersection(words_of(column))
+    if is_time and len(groups) > _MOST_DATES:
         return
     left = sum(map(_variation, groups))
     if left < (1 - _GIVES_AWAY) * _variation(outcomes):

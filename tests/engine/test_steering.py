@@ -18,7 +18,7 @@ def fraud():
 
 
 def test_one_rule_on_an_imbalanced_table_comes_with_advice(fraud, caplog):
-    assert rulekit.fit(fraud, "y").n_rules == 1
+    assert rulekit.fit(fraud, "y", goal="accuracy").n_rules == 1
     assert "class weights" in caplog.text
 
 
@@ -62,7 +62,7 @@ def test_a_forced_root_has_its_threshold_learned(algorithm):
 
 
 def test_a_forced_root_survives_pruning(fraud):
-    assert list(rulekit.fit(fraud, "y", root="hour").inputs) == ["hour"]
+    assert list(rulekit.fit(fraud, "y", root="hour", goal="accuracy").inputs) == ["hour"]
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3"])

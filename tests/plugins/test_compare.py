@@ -42,7 +42,11 @@ def test_criteria_meet_the_same_folds_and_take_their_own_options(churn):
     found = rulekit.compare(
         churn, "churn", criteria=criteria, attribute_weights=held_back, metric="accuracy", max_depth=3, cv=2
     )
-    assert found["learner"].to_list() == ["cart, gini", "cart, purity", "cart, improved_id3"]
+    assert found["learner"].to_list() == [
+        "cart, gini",
+        "cart, purity",
+        "cart, improved_id3, attribute_weights={'contract': 99.0, 'support_calls': 99.0}",
+    ]
     first, second, third = found.select("accuracy", "rules", "conditions").rows()
     assert first == second > third
 

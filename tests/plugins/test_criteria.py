@@ -29,8 +29,8 @@ def test_hellinger_keeps_a_leaf_in_which_the_rare_class_is_only_likelier():
     random = np.random.default_rng(0)
     x = random.integers(100, size=4000)
     frame = pl.DataFrame({"x": x, "y": random.random(4000) < np.where(x >= 90, 0.3, 0.01)})
-    assert rulekit.fit(frame, "y").n_rules == 1
-    assert rulekit.fit(frame, "y", criterion="hellinger").nodes[0].split.threshold == 89
+    assert rulekit.fit(frame, "y", goal="accuracy").n_rules == 1
+    assert rulekit.fit(frame, "y", goal="accuracy", criterion="hellinger").nodes[0].split.threshold == 89
 
 
 @pytest.mark.parametrize("table", [[[30, 10], [12, 25]], [[20, 5, 9], [7, 15, 8], [10, 10, 3]]], ids=str)

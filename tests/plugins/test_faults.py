@@ -117,7 +117,7 @@ def test_two_plugins_with_one_name_are_both_named(install, plugin_file):
     assert " ".join(run("plugins").out.split()).count("unusable while another plugin claims the name") == 2
     assert rulekit.fit(WEATHER, "play", prune=None).n_rules > 1
     with pytest.raises(PluginError, match=r"both .*mine\.py and rulekit-trees:builtin-criteria"):
-        rulekit.fit(WEATHER, "play", plugins=[plugin_file("def gini(splits): ...")])
+        rulekit.fit(WEATHER, "play", prune=None, plugins=[plugin_file("def gini(splits): ...")])
 
 
 def test_a_model_outlives_its_plugin(churn, plugin_file, tmp_path):

@@ -162,7 +162,7 @@ def test_pruning_judges_by_the_criterions_own_leaves(pruner):
         return np.where(alert(fitted), rows.counts[0], 9 * rows.counts[1])
 
     wary = Criterion("wary", my_gini, predict=alert, loss=cost)
-    assert rulekit.fit(frame, "y", prune=pruner).n_rules == 1
+    assert rulekit.fit(frame, "y", prune=pruner, goal="accuracy").n_rules == 1
     assert rulekit.fit(frame, "y", criterion=wary, prune=pruner).predict(frame).to_list() == risky.tolist()
     with pytest.raises(RulekitError, match="would undo the leaves of criterion 'wary'"):
         rulekit.fit(frame, "y", criterion=wary, prune="error_based")

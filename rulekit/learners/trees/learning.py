@@ -1,5 +1,6 @@
 """The tree as a learner."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -13,11 +14,14 @@ from rulekit.base.registry import Registry
 from rulekit.engine.draft import DraftNode
 from rulekit.engine.growth import Growth
 from rulekit.engine.model_builder import ModelBuilder
+from rulekit.learners.advice import advise
 from rulekit.learners.binned import BinnedTable
 from rulekit.learners.learner import Configuration, Learner
 from rulekit.learners.trees.config import TreeConfig
 from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.tree import Tree
+
+_MOST_LEAVES = 500  # more are no set of rules that anyone could review
 
 
 @attrs.frozen
@@ -34,9 +38,10 @@ class TreeFit:
         params = config.params(prepared.mappers, scorer, prepared.workers)
         params = attrs.evolve(params, directions=config.directions(table, scorer))
         if params.max_depth is None and params.max_leaves is None:
-            leaves = prepared.default_leaves(pruned=config.pruner is not None)
+            leaves = _MOST_LEAVES if config.ranks else prepared.default_leaves(config.pruner is not None)
             params = attrs.evolve(params, max_leaves=leaves)
-        growth = Growth(prepared.backend(scorer), params, lambda: prepared.scheme)
+        wanted = config.options.max_leaves if config.ranks else None
+        growth = Growth(prepared.backend(scorer), params, lambda: prepared.scheme, wanted)
         return cls(config, growth, prepared.builder(scorer), leaves)
 
     def tree(self, root: DraftNode) -> Tree:
@@ -85,6 +90,7 @@ def _configure(options: TreeOptions, given: Mapping[str, Any], plugins: Registry
         option_classes=config.option_classes,
         columns=config.columns,
         check_large=check_large,
+        advise=functools.partial(advise, ranks=config.ranks),
     )
 
 
@@ -95,9 +101,9 @@ def _fit(table: BinnedTable, config: TreeConfig) -> Tree:
     # Pruning that kept most of the leaves would probably have kept more.
     if job.default_leaves and tree.n_rules > job.default_leaves * 3 // 4:
         log.warning(
-            "Growth is limited to %s leaves by default, since the table is not in memory. "
-            "For a larger tree, set max_leaves or max_depth.",
+            "Growth is limited to %s leaves by default%s. For a larger tree, set max_leaves or max_depth.",
             f"{job.default_leaves:,}",
+            "" if config.ranks else ", since the table is not in memory",
         )
     return tree
 
