@@ -64,6 +64,7 @@ from .workflows.explanation import Explanation as Explanation
 from .workflows.explanation import explain as explain
 from .workflows.fitting import fit as fit
 from .workflows.fitting import fit_rules as fit_rules
+from .workflows.fitting import fit_scorecard as fit_scorecard
 
 __version__: str
 from .base.jit import kernel as kernel

@@ -32,6 +32,8 @@ __all__ = [
     "Regressor",
     "RuleListClassifier",
     "RuleListRegressor",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
     "TreeClassifier",
     "TreeRegressor",
 ]
@@ -39,7 +41,11 @@ __all__ = [
 Class = TypeVar("Class", bound=type["_Estimator"])
 
 _GIVEN_TO_FIT = ("target", "task", "weights")
-_FOR_CLASSES = ("positive", "class_weights", "costs", "goal", "for_class", "min_precision")
+_FOR_CLASSES = (
+    *("positive", "class_weights", "costs", "goal"),
+    *("for_class", "min_precision", "budget", "value"),
+    *("base_score", "base_odds", "double_odds"),
+)
 _FOR_NUMBERS = ("exposure",)
 _HAVE_OPTIONS = ("options", "criterion", "prune", "learner")  # the X of a parameter X__NAME
 
@@ -260,3 +266,30 @@ class RuleListRegressor(_Regressor):
     """A short first-match list of rules that predicts a number."""
 
     _learner = "rules"
+
+
+@_with_parameters
+class ScorecardClassifier(_Classifier):
+    """A few rules whose points add up to the probability of one of two classes."""
+
+    _learner = "scorecard"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _target(self, y: Any) -> pl.Series:
+        target = super()._target(y)
+        if len(self.classes_) > 2:  # scikit-learn asks for these words
+            raise InputError(
+                "Only binary classification is supported. For more classes, use a tree or a rule list."
+            )
+        return target
+
+
+@_with_parameters
+class ScorecardRegressor(_Regressor):
+    """A few rules whose points add up to a number."""
+
+    _learner = "scorecard"

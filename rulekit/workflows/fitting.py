@@ -8,7 +8,9 @@ from typing import Any, cast
 from rulekit.base.errors import RulekitError
 from rulekit.base.keywords import with_keywords
 from rulekit.learners.fitting import FitJob
+from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleSet
+from rulekit.model.scorecard import Scorecard
 from rulekit.model.tree import Tree
 from rulekit.tables import Data
 from rulekit.workflows import signatures
@@ -32,7 +34,23 @@ def fit_rules(data: Data, target: str, **options: Any) -> RuleSet:
     `data` is whatever `fit` takes. The commonest options are `max_rules`, `max_conditions`, `penalty` and,
     for rare events, `for_class` with `min_precision`; docs/rule-lists.md lists all.
     """
-    return cast(RuleSet, fit(data, target, learner="rules", **options))
+    return cast(RuleSet, _fit_with("rules", data, target, options))
+
+
+@with_keywords(signatures.fit_scorecard)
+def fit_scorecard(data: Data, target: str, **options: Any) -> Scorecard:
+    """Learn a few rules that each add whole points. The total gives a probability, or a number.
+
+    `data` is whatever `fit` takes, and `target` has two classes or is a number. The commonest options are
+    `positive`, `max_rules`, `monotone` and, for the usual credit scaling, `base_score`.
+    """
+    return cast(Scorecard, _fit_with("scorecard", data, target, options))
+
+
+def _fit_with(learner: str, data: Data, target: str, options: Mapping[str, Any]) -> Model:
+    if "learner" in options:
+        raise RulekitError(f"This function's learner is {learner!r}. To choose another, use `fit`.")
+    return fit(data, target, learner=learner, **options)
 
 
 def without_shorthand(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ _COUNTING = "rulekit.evaluation.totals:CountOptions"
 
 fit = Keywords(_LEARNER, "learner tree", _DATA, *_FILE_OR_DATABASE)
 fit_rules = Keywords("learner rules", _DATA, *_FILE_OR_DATABASE)
+fit_scorecard = Keywords("learner scorecard", _DATA, *_FILE_OR_DATABASE)
 explain = Keywords("rulekit.workflows.explanation:ExplainOptions", "learner tree", _DATA, *_FILE_OR_DATABASE)
 compare = Keywords(
     "rulekit.workflows.comparison:CompareOptions", _LEARNER, "learner", _DATA, *_FILE_OR_DATABASE

@@ -211,6 +211,102 @@ def fit_rules(
         stream: Work without loading the table. By default, for large files and for databases.
     """
 
+def fit_scorecard(
+    data: Data,
+    target: str,
+    *,
+    goal: Literal['probability', 'accuracy'] = 'probability',
+    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    penalty: float = 1.0,
+    min_support: float = 0.0,
+    double_odds: float | None = None,
+    base_score: int | None = None,
+    base_odds: float = 50.0,
+    refit: str | Scorecard | None = None,
+    task: Literal['classification', 'regression'] | None = None,
+    features: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] = (),
+    categorical: str | Iterable[str] = (),
+    order: Mapping[str, Iterable[Any]] | None = None,
+    positive: str | Any = None,
+    weights: str | Any = None,
+    exposure: str | None = None,
+    class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    group: str | Iterable[str] = (),
+    time: str | None = None,
+    max_bins: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    plugins: StrPath | Iterable[StrPath] = (),
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> Scorecard:
+    """Learn a few rules that each add whole points. The total gives a probability, or a number.
+
+    `data` is whatever `fit` takes, and `target` has two classes or is a number. The commonest options are
+    `positive`, `max_rules`, `monotone` and, for the usual credit scaling, `base_score`.
+
+    Keyword Args:
+        goal: Keep what tells risks apart, or only what changes the predicted class.
+        monotone: Predictions may only go one way as a column rises (COLUMN=increasing or decreasing).
+        max_rules: The most rules. A list's default rule counts.
+        max_conditions: The most conditions in one rule.
+        penalty: The price of a condition: higher gives fewer.
+        min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
+        double_odds: The points that double the odds. By default 10, or 20 with a base score.
+        base_score: The score at the base odds, such as 600. More points are then safer, as in credit scores.
+        base_odds: The odds against the event at the base score.
+        refit: A scorecard, or its file, whose rules are kept. Only the points are learned.
+        task: By default, inferred from the target.
+        features: The columns to learn from. By default, all but those that look like identifiers.
+        exclude: Columns to leave out.
+        categorical: Columns of whole numbers, or Enums, to split as categories.
+        order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
+        weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
+        class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
+        costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
+        group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
+        max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
+        seed: Decides the folds and samples.
+        threads: By default, one for each core.
+        plugins: Plugin files to load.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
+    """
+
 def explain(
     data: Data,
     target: str,

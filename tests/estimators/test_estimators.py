@@ -23,6 +23,8 @@ from rulekit.estimators import (  # noqa: E402
     Regressor,
     RuleListClassifier,
     RuleListRegressor,
+    ScorecardClassifier,
+    ScorecardRegressor,
     TreeClassifier,
     TreeRegressor,
 )
@@ -43,6 +45,8 @@ WEIGHTS_CHECK = "check_sample_weight_equivalence_on_dense_data"
         (TreeRegressor(), [WEIGHTS_CHECK]),
         (RuleListClassifier(effort=0.2), [WEIGHTS_CHECK]),
         (RuleListRegressor(effort=0.2), [WEIGHTS_CHECK]),
+        (ScorecardClassifier(), []),
+        (ScorecardRegressor(), []),
     ],
     ids=repr,
 )
@@ -142,3 +146,12 @@ def test_a_learner_of_sums_needs_no_estimator_of_its_own():
     assert classifier.feature_importances_[X.columns.index("support_calls")] == 1
     assert not hasattr(classifier, "apply")
     assert np.array_equal(Regressor(learner=learner).fit(X, np.arange(len(X))).predict(X), points)
+
+
+def test_a_scorecard_is_the_one_that_the_library_learns():
+    estimator = ScorecardClassifier(positive="yes", base_score=600).fit(X, Y)
+    card = rulekit.fit_scorecard(CHURN, "churn", positive="yes", base_score=600)
+    assert estimator.model_ == card
+    assert card.n_rules > 1
+    assert estimator.predict(X).tolist() == card.predict(X).to_list()
+    assert np.array_equal(estimator.predict_proba(X), card.predict_proba(X).to_numpy())

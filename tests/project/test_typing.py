@@ -24,6 +24,7 @@ MISUSES = [
     'rulekit.fit(frame, "y", task="ranking")',
     'rulekit.fit(3, "y")',
     'rulekit.fit_rules(frame, "y", max_rules=2.5)',
+    'rulekit.fit_scorecard(frame, "y", base_score="600")',
     'rulekit.explain(frame, "y", node="root")',
     'rulekit.compare(frame, "y", cv="five")',
     'rulekit.import_model("bands.csv", importer=3)',
@@ -55,7 +56,7 @@ def test_mypy_passes_the_sample_usage_and_fails_each_wrong_type(tmp_path):
 @pytest.mark.parametrize(
     "function",
     [
-        *(rulekit.fit, rulekit.fit_rules, rulekit.explain, rulekit.compare),
+        *(rulekit.fit, rulekit.fit_rules, rulekit.fit_scorecard, rulekit.explain, rulekit.compare),
         *(MODEL.predict, MODEL.predict_proba, MODEL.rule_ids, MODEL.evaluate, MODEL.recount, MODEL.report),
     ],
     ids=lambda function: function.__name__,

@@ -208,3 +208,21 @@ def test_no_password_reaches_a_message(text, value, project, tmp_path, monkeypat
 def test_a_model_named_rules_is_saved_as_text_as_fit_does(project):
     assert build(project, HEAD.replace("model.json", "model.rules")).status == 0
     assert outputs(project)["model.rules"].decode() == str(rulekit.fit(project / "churn.csv", "churn"))
+
+
+def test_a_scorecard_is_built_and_refitted_from_its_text(project):
+    head = 'data = "churn.csv"\ntarget = "churn"\nlearner = "scorecard"\nmax_rules = 4\n'
+    files = '[[export]]\nfile = "out/card.sql"\ndialect = "sqlite"\noutput = "score"\n'
+    files += '[[export]]\nfile = "out/card.py"\n[[report]]\nfile = "out/card.html"\ndata = "churn.csv"'
+    done = build(project, f'{head}model = "card.rules"\n{files}')
+    assert (done.status, done.err.count("no disagreement")) == (0, 2), done.err
+    assert rulekit.build(project, check=True) == []
+    card = rulekit.fit_scorecard(project / "churn.csv", "churn", max_rules=4)
+    assert (project / "card.rules").read_text("utf-8") == str(card)
+
+    assert "also an input" in build(project, f'{head}refit = "card.rules"\nmodel = "card.rules"').err
+    done = build(project, f'{head}refit = "card.rules"\ndouble_odds = 40\nmodel = "out/model.json"')
+    assert done.status == 0, done.err
+    refitted = rulekit.load(project / "out/model.json")
+    assert {rule.conditions for rule in refitted.members} == {rule.conditions for rule in card.members}
+    assert refitted.link != card.link
