@@ -282,9 +282,7 @@ class ScorecardClassifier(_Classifier):
     def _target(self, y: Any) -> pl.Series:
         target = super()._target(y)
         if len(self.classes_) > 2:  # scikit-learn asks for these words
-            raise InputError(
-                "Only binary classification is supported. For more classes, use a tree or a rule list."
-            )
+            raise InputError("Only binary classification is supported. Use a tree or a rule list.")
         return target
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
 from rulekit.base.keywords import with_keywords
-from rulekit.model.base import signatures
+from rulekit.model.base import model_methods, signatures
 from rulekit.model.checks import check_counts
 from rulekit.model.columns import Column, gather
 from rulekit.model.conditions import Condition, opposites
@@ -138,6 +138,11 @@ class Scorecard(SumModel):
         found = self._answer(functools.partial(self._find_reasons, top), data, options)
         texts = pl.Series([*(reason.text for reason in self.possible_reasons), None], dtype=pl.String)
         return pl.DataFrame({f"reason_{rank}": gather(texts, row) for rank, row in enumerate(found, 1)})
+
+    @with_keywords(signatures.refit)
+    def refit(self, data: Data, **options: Any) -> Scorecard:
+        """The same rules, with their points learned on `data`. The options are those of `fit_scorecard`."""
+        return model_methods.refit(self, data, options)
 
     def _reason(self, rule: PointRule) -> Reason:
         when_met = (rule.points > 0) == (self.link.scale > 0)

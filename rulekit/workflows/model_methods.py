@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rulekit.evaluation import evaluate as evaluate
     from rulekit.evaluation import recount as recount
     from rulekit.model.base import Model
+    from rulekit.model.scorecard import Scorecard
     from rulekit.model.storage import save as save
     from rulekit.report import notebook_html as notebook_html
     from rulekit.report import report as report
@@ -50,3 +51,17 @@ def read_inputs(model: Model, data: Data, options: dict[str, Any]) -> pl.DataFra
 
     reading = build_options(ReadOptions, options).for_model(model)
     return read_columns(data, model.inputs.values(), reading, [column.name for column in model.features])
+
+
+def refit(card: Scorecard, data: Data, options: dict[str, Any]) -> Scorecard:
+    from rulekit.workflows.fitting import fit_scorecard
+
+    of_the_card: dict[str, Any] = {
+        "target": card.target.name,
+        "task": card.task,
+        "positive": card.positive,
+        "exposure": card.exposure,
+        "features": list(card.inputs) or None,
+        "missing": card.reading.missing,
+    }
+    return fit_scorecard(data, **{**of_the_card, **options, "refit": card})

@@ -765,6 +765,67 @@ def reasons(
         rename_duplicates: Number columns that share a name: x, x_2, x_3.
     """
 
+def refit(
+    self: Any,
+    data: Data,
+    *,
+    goal: Literal['probability', 'accuracy'] = 'probability',
+    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    penalty: float = 1.0,
+    min_support: float = 0.0,
+    double_odds: float | None = None,
+    base_score: int | None = None,
+    base_odds: float = 50.0,
+    refit: str | Scorecard | None = None,
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> Scorecard:
+    """The same rules, with their points learned on `data`. The options are those of `fit_scorecard`.
+
+    Keyword Args:
+        goal: Keep what tells risks apart, or only what changes the predicted class.
+        monotone: Predictions may only go one way as a column rises (COLUMN=increasing or decreasing).
+        max_rules: The most rules. A list's default rule counts.
+        max_conditions: The most conditions in one rule.
+        penalty: The price of a condition: higher gives fewer.
+        min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
+        double_odds: The points that double the odds. By default 10, or 20 with a base score.
+        base_score: The score at the base odds, such as 600. More points are then safer, as in credit scores.
+        base_odds: The odds against the event at the base score.
+        refit: A scorecard, or its file, whose rules are kept. Only the points are learned.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
+    """
+
 def evaluate(
     self: Any,
     data: Data,

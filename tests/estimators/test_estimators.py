@@ -45,8 +45,9 @@ WEIGHTS_CHECK = "check_sample_weight_equivalence_on_dense_data"
         (TreeRegressor(), [WEIGHTS_CHECK]),
         (RuleListClassifier(effort=0.2), [WEIGHTS_CHECK]),
         (RuleListRegressor(effort=0.2), [WEIGHTS_CHECK]),
-        (ScorecardClassifier(), []),
-        (ScorecardRegressor(), []),
+        # Weights count as less evidence than copies of a row.
+        (ScorecardClassifier(), [WEIGHTS_CHECK]),
+        (ScorecardRegressor(), [WEIGHTS_CHECK]),
     ],
     ids=repr,
 )

@@ -1,0 +1,23 @@
+import polars as pl
+import pytest
+
+import rulekit
+from support.needs import EXAMPLES
+
+CHURN = pl.read_csv(EXAMPLES / "churn.csv")
+
+
+def test_refit_keeps_the_rules_and_the_event_and_learns_the_points():
+    card = rulekit.fit_scorecard(CHURN, "churn", positive="no", max_rules=3)
+    opposite = CHURN.with_columns(pl.col("churn").replace({"yes": "no", "no": "yes"}))
+    refitted = card.refit(opposite)
+    assert refitted.positive == "no"
+    assert card.n_rules == 3
+    for old, new in zip(card.members, refitted.members, strict=True):
+        assert (old.id, old.conditions) == (new.id, new.conditions)
+        assert old.points * new.points < 0
+
+
+def test_a_function_for_one_learner_takes_no_other():
+    with pytest.raises(rulekit.RulekitError, match="To choose another, use `fit`"):
+        rulekit.fit_scorecard(CHURN, "churn", learner="tree")
