@@ -95,3 +95,28 @@ def test_a_wrong_option_is_refused(place, options, words, at):
     data = at(place, policies(50).with_columns(plan=pl.lit("a")))
     with pytest.raises(rulekit.RulekitError, match=words):
         rulekit.fit(**data, **{"target": "claims", "exposure": "years", **options})
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_evaluation_compares_rates_with_rates(place, at, tmp_path):
+    rulekit.fit(policies(), "claims", exposure="years").save(tmp_path / "model.json")
+    model, new = rulekit.load(tmp_path / "model.json"), policies(1000, seed=1)
+    errors = (new["claims"] / new["years"] - model.predict(new)).abs()
+    metrics = model.evaluate(**at(place, new)).metrics
+    assert (metrics["rows"], metrics["mae"]) == pytest.approx(
+        (1000, np.average(errors, weights=new["years"]))
+    )
+
+
+def test_min_leaf_counts_rows():
+    frame = policies(1000).with_columns(pl.col("years") * (1 + 50 * (pl.col("age") > 55)))
+    model = rulekit.fit(frame, "claims", exposure="years", min_leaf=100, prune=None)
+    assert model.n_rules > 2 and model.rule_ids(frame).unique_counts().min() >= 100
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_held_out_score_is_that_of_rates(stream, tmp_path):
+    frame = policies().with_columns(claims=pl.col("years") * (1 + 3 * (pl.col("age") <= 25)))
+    frame.write_parquet(path := tmp_path / "policies.parquet")
+    scores = rulekit.compare(path, "claims", exposure="years", stream=stream)
+    assert scores["r2"].max() == pytest.approx(1)
