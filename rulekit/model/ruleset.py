@@ -1,5 +1,0 @@
-"""Moved to `rulemodel`."""
-
-from rulekit.model.rulemodel import RuleSet
-
-__all__ = ["RuleSet"]
