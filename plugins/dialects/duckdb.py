@@ -96,6 +96,7 @@ DIALECTS = [
         binding=Binding(
             "list_transform([[{items}]], lambda rulekit_sums: {body})[1]", "{value}", "rulekit_sums[{n}]"
         ),
+        max_addends=50,  # the time to plan a chain of + grows faster than its length squared
         long_sum=lambda addends: f"list_reduce([{','.join(addends)}], lambda total, term: total + term)",
         database=DuckDb,
         pushdown=DuckDbPushdown,

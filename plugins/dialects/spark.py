@@ -77,7 +77,7 @@ DIALECTS = [
             "{value}",
             "element_at(rulekit_sums, {n})",
         ),
-        max_addends=200,
+        max_addends=50,  # a long chain of + is slow to plan
         long_sum=_long_sum,
         database=Spark,
         pushdown=SparkPushdown,

@@ -73,14 +73,28 @@ class Language:
 
     def formula(self, *tests: Test) -> Formula:
         """True for the rows that pass all the tests. Where nulls are "unknown", never negate it."""
-        return _joined("and", [self._guarded(test) for test in tests])
+        return self._guarded(tests[0]) if len(tests) == 1 else Junction("and", [*map(self._guarded, tests)])
 
-    def infix(
-        self, tests: Sequence[Test], atom: Callable[[Atom], str], and_: str, or_: str, between: str = ""
-    ) -> str:
-        """The tests as text, with brackets where needed. `between` parts the tests, in place of `and_`."""
-        within = "and" if len(tests) > 1 else None
-        return (between or and_).join([infix(self._guarded(test), atom, and_, or_, within) for test in tests])
+    def speller(
+        self, atom: Callable[[Atom], str], and_: str, or_: str, between: str = ""
+    ) -> Callable[[Sequence[Test]], str]:
+        """A function that spells tests, with brackets where needed. `between` parts them, or else `and_`."""
+        spelt: dict[tuple[object, ...], str] = {}  # a template's macro is slow, and guards recur
+
+        def remembered(one: Atom) -> str:
+            if not isinstance(one, Missing):
+                return atom(one)
+            key = (one.op, one.column.name, one.negated)
+            if key not in spelt:
+                spelt[key] = atom(one)
+            return spelt[key]
+
+        def spell(tests: Sequence[Test]) -> str:
+            within = "and" if len(tests) > 1 else None
+            parts = [infix(self._guarded(test), remembered, and_, or_, within) for test in tests]
+            return (between or and_).join(parts)
+
+        return spell
 
     def needs_nan_test(self, test: Test) -> bool:
         if test.missing is None or test.column.kind not in self.nan_kinds:
@@ -99,7 +113,7 @@ class Language:
             guards.append(Missing(column, negated=not missing))
         if self.nan_kinds and self.needs_nan_test(test):
             guards.append(Missing(column, negated=not missing, op="nan"))
-        if not self.reads_codes and test.codes:
+        if column.missing_codes and not self.reads_codes and test.codes:
             guards.append(self._membership(column, test.codes, negated=not missing))
         return _joined(
             "or" if missing else "and", guards + comparison if self.guard_first else comparison + guards
@@ -115,9 +129,9 @@ class Language:
         """One formula, or none for a test that asks only about missing."""
         if test.values:
             return [self._membership(test.column, test.values, test.negated)]
+        if len(test.bounds) < 2:
+            return [Compare(test.column, *test.bounds[0])] if test.bounds else []
         ends = [Compare(test.column, sign, value) for sign, value in test.bounds]
-        if len(ends) < 2:
-            return [*ends]
         return [Between(test.column, *ends) if self.has_between else Junction("and", ends)]
 
     def _membership(self, column: Column, values: tuple[Value, ...], negated: bool) -> Formula:

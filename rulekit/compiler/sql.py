@@ -1,25 +1,30 @@
 """A program as one SQL expression, within the limits of an engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 
 from rulekit.base.errors import RulekitError
 from rulekit.compiler.dialect import Dialect
 from rulekit.compiler.layout import SPACE
-from rulekit.compiler.program import Arm, Cutoff, Decision, Greatest, Number, Program, Reasons, Sum
+from rulekit.compiler.program import Arm, Cutoff, Decision, Greatest, Number, Program, Reasons, Sum, TermValue
 from rulekit.compiler.sql_literals import quoted
 from rulekit.model.base import Model
 from rulekit.model.sums import SumModel
 
 _LONGEST_INLINE_LIST = 8  # an engine looks a longer list up in a set, which costs no more code
 _LEVELS_AROUND_A_TERM = 4  # the label's CASE, the link's calls and the subqueries nest too
+_MOST_REASONS = 200  # their texts are joined in one chain, which every engine takes at this length
+_NULL_TEXT = "NULLIF('-', '-')"  # a bare NULL has no type, and no CAST suits every engine
 _OWN_PREFIX = "rulekit_sum"  # of the names that dialects give to sums
 
 
 def to_sql(program: Program, dialect: Dialect, indent: str = "", alias: str = "reason") -> str:
     """Lines after the first start with `indent`. Reasons are a list of columns: ALIAS_1, ALIAS_2..."""
     check_distinct((column.name for column in program.inputs), dialect)
+    for column in () if isinstance(program.answer, TermValue) else program.inputs:
+        if column.name.lower().startswith(_OWN_PREFIX):
+            raise RulekitError(f"The SQL of a sum needs the name {column.name!r}. Rename it with `columns`.")
     if program.sums:
         text = _from_sums(program, dialect, indent)
     elif isinstance(program.answer, Reasons):
@@ -34,20 +39,21 @@ def to_sql(program: Program, dialect: Dialect, indent: str = "", alias: str = "r
 
 
 def _from_sums(program: Program, dialect: Dialect, indent: str) -> str:
-    for column in program.inputs:
-        if column.name.lower().startswith(_OWN_PREFIX):
-            raise RulekitError(
-                f"The SQL of a sum needs the name {column.name!r}. Rename that with `columns`."
-            )
     is_repeated = len(program.sums) > 1 and not dialect.binding
     _check_counts(program, dialect, copies=2 if is_repeated else 1)
     sums = [_sum(total, dialect, indent) for total in program.sums]
-    if len(sums) == 1 or not dialect.binding:
+    if len(sums) == 1:
         return _answer(program, sums, dialect, indent)
+    return _named(sums, lambda names: _answer(program, names, dialect, indent), dialect)
+
+
+def _named(values: Sequence[str], body: Callable[[Sequence[str]], str], dialect: Dialect) -> str:
+    """`body` of the values, each of which is computed once if the engine has a way to name it."""
+    if not dialect.binding:
+        return body(values)
     pattern, item, name = dialect.binding
-    items = ", ".join(item.format(value=value, n=n) for n, value in enumerate(sums, 1))
-    names = [name.format(n=n) for n in range(1, len(sums) + 1)]
-    return pattern.format(items=items, body=_answer(program, names, dialect, indent))
+    items = ", ".join(item.format(value=value, n=n) for n, value in enumerate(values, 1))
+    return pattern.format(items=items, body=body([name.format(n=n) for n in range(1, len(values) + 1)]))
 
 
 def _sum(total: Sum, dialect: Dialect, indent: str) -> str:
@@ -67,7 +73,9 @@ def _sum(total: Sum, dialect: Dialect, indent: str) -> str:
 def _answer(program: Program, sums: Sequence[str], dialect: Dialect, indent: str) -> str:
     answer = program.answer
     if isinstance(answer, Number):
-        return answer.formula.infix(sums, dialect.literal, dialect.function("exp"), dialect.function("clip"))
+        text = answer.formula.infix(sums, dialect.literal, dialect.function("exp"), dialect.function("clip"))
+        # With brackets, it can be pasted beside any operator.
+        return text if answer.formula.op in ("sum", "exp") else f"({text})"
     assert isinstance(answer, Cutoff | Greatest)
     *labels, last = map(dialect.literal, answer.labels)
     if isinstance(answer, Cutoff):
@@ -80,7 +88,7 @@ def _answer(program: Program, sums: Sequence[str], dialect: Dialect, indent: str
 
 def _reasons(terms: Sequence[Decision], top: int, dialect: Dialect, indent: str, alias: str) -> str:
     """Each reason that applies adds its number to a text, in which the nth then has a fixed place."""
-    check_limit("rules", len(terms), dialect.max_addends, dialect)
+    check_limit("rules with reasons", len(terms), _MOST_REASONS, dialect)
     width, inner = len(str(len(terms))), indent + "  "
     pieces, arms = [], []
     for number, term in enumerate(terms, 1):
@@ -90,12 +98,15 @@ def _reasons(terms: Sequence[Decision], top: int, dialect: Dialect, indent: str,
         pieces.append(f"\n{inner}{dialect.case(coded, inner, quoted)}")
         arms.append(f"  WHEN '{code}' THEN {dialect.literal(met.value or term.value)}")
     codes = (dialect.concatenate or " ||".join)(pieces)
+
+    def text_of(code: Sequence[str]) -> str:
+        return f"\n{indent}".join([f"CASE {code[0]}", *arms, "END"])
+
     columns = []
     for rank in range(top):
         chosen = dialect.function("substring").format(codes, rank * width + 1, width)
-        reason = (
-            f"\n{indent}".join([f"CASE {chosen}", *arms, "END"]) if rank < len(terms) else "NULLIF('-', '-')"
-        )
+        # It is named, since some engines copy the operand of a CASE into every arm.
+        reason = _named([chosen], text_of, dialect) if rank < len(terms) else _NULL_TEXT
         columns.append(f"{reason} AS {dialect.identifier(f'{alias}_{rank + 1}')}")
     return f",\n{indent}".join(columns)
 

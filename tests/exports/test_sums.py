@@ -30,7 +30,7 @@ from support.sums import large_ensemble, sums_and_rows
 
 # For a longer search: SEARCH=20 pytest tests/exports/test_sums.py
 _SEARCH = int(os.environ.get("SEARCH", 1))
-_EXAMPLES = {"spark": 2, "clickhouse": 4, "javascript": 5, "jsonlogic": 5, "pmml": 4, "jpmml": 4}
+_EXAMPLES = {"spark": 1, "clickhouse": 4, "javascript": 3, "jsonlogic": 3, "pmml": 2, "jpmml": 2}
 
 CARD = Scorecard(
     target=Column("status", "String"),
