@@ -30,7 +30,8 @@ from support.sums import large_ensemble, sums_and_rows
 
 # For a longer search: SEARCH=20 pytest tests/exports/test_sums.py
 _SEARCH = int(os.environ.get("SEARCH", 1))
-_EXAMPLES = {"spark": 1, "clickhouse": 4, "javascript": 3, "jsonlogic": 3, "pmml": 2, "jpmml": 2}
+_EXAMPLES = {"clickhouse": 4, "javascript": 3, "jsonlogic": 3}
+_QUICK = ["sqlite", "duckdb", "postgres", "mysql", "python", "polars", *_EXAMPLES]  # those without Java
 
 CARD = Scorecard(
     target=Column("status", "String"),
@@ -59,6 +60,7 @@ def three_classes(n_trees, n_leaves, scale=1.0):
     return attrs.evolve(model, trees=trees, base=(0.0, 0.1, 0.0), link=Link("softmax", scale), **schema)
 
 
+@pytest.mark.parametrize("runner", _QUICK, indirect=True)
 def test_any_sum_on_any_rows(runner):
     @settings(max_examples=_EXAMPLES.get(runner.name, 10) * _SEARCH, phases=[Phase.generate])
     @given(sums_and_rows(), st.sampled_from(["score", "label", "probability", "reasons"]), st.integers(0, 2))
