@@ -33,6 +33,7 @@ from rulekit.base.threads import Workers
 from rulekit.engine.bin_mappers import LARGEST, BinMapper, BinMappers, ticks
 from rulekit.engine.binning import MAX_CODES, Resolution, distinct_labels
 from rulekit.engine.bound_criterion import BoundCriterion
+from rulekit.engine.grid import grid_mapper
 from rulekit.engine.totals import Floats
 from rulekit.model.columns import EXACT_IN_A_FLOAT, Column, anonymous, kind_of
 from rulekit.tables import Table
@@ -203,6 +204,8 @@ class _Profile:
             return None
         if has_categories(column, self._options):
             return self._categories(column)
+        if step := (self._options.grid or {}).get(column.name):
+            return grid_mapper(column, self.sample.get_column(column.name), step)
         return self._ordered(column, resolution)
 
     def _categories(self, column: Column) -> BinMapper | None:

@@ -27,7 +27,7 @@ class BinMapper:
     edges: Floats = attrs.Factory(lambda: np.empty(0))
     whole: bool = True  # each code stands for a single value
     labels: pl.Series | None = None
-    ranked: pl.Series | None = None  # the sorted ticks, where they are too large for a float to hold
+    ranked: pl.Series | None = None  # the only thresholds, in ticks: a grid, or values that no float can hold
     levels: pl.Series | None = None  # categories that have an order; their numbers are their positions
 
     @property
@@ -51,15 +51,17 @@ class BinMapper:
             return places.to_physical().cast(pl.Float64).to_numpy()
         series = ticks(series)
         if self.ranked is not None:
+            series = series.cast(self.ranked.dtype)
+            series = series.fill_nan(None) if series.dtype.is_float() else series
             ranks = self.ranked.search_sorted(series).cast(pl.Float64).to_numpy()
-            return np.where(series.is_null().to_numpy(), np.nan, ranks)
+            return np.where(series.is_null().to_numpy(), np.nan, np.minimum(ranks, len(self.ranked) - 1))
         return (series if series.dtype == pl.Float64 else series.cast(pl.Float64)).to_numpy()
 
     def value(self, number: float) -> Value:
         """The threshold, in the column's own type, that a number on the line stands for."""
         kind = self.column.kind
         if kind == "float":
-            return number + 0.0  # never -0.0
+            return number + 0.0 if self.ranked is None else float(self.ranked[int(number)])  # never -0.0
         tick = int(number // 1) if self.ranked is None else int(self.ranked[int(number)])
         if kind == "decimal":
             scale = self.column.scale or 0

@@ -30,6 +30,7 @@ def fit(
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
     exposure: str | None = None,
@@ -81,6 +82,7 @@ def fit(
         exclude: Columns to leave out.
         categorical: Columns of whole numbers, or Enums, to split as categories.
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
         exposure: A column such as policy years. The model then predicts the target for each unit of it.
@@ -132,6 +134,7 @@ def fit_rules(
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
     exposure: str | None = None,
@@ -183,6 +186,7 @@ def fit_rules(
         exclude: Columns to leave out.
         categorical: Columns of whole numbers, or Enums, to split as categories.
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
         exposure: A column such as policy years. The model then predicts the target for each unit of it.
@@ -328,6 +332,7 @@ def explain(
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
     exposure: str | None = None,
@@ -376,6 +381,7 @@ def explain(
         exclude: Columns to leave out.
         categorical: Columns of whole numbers, or Enums, to split as categories.
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
         exposure: A column such as policy years. The model then predicts the target for each unit of it.
@@ -449,6 +455,7 @@ def compare(
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
     exposure: str | None = None,
@@ -524,6 +531,7 @@ def compare(
         exclude: Columns to leave out.
         categorical: Columns of whole numbers, or Enums, to split as categories.
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
         exposure: A column such as policy years. The model then predicts the target for each unit of it.

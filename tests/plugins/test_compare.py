@@ -70,7 +70,7 @@ def test_a_learner_that_predicts_something_else_has_no_score(churn, caplog):
     options = {"treatment": "region", "treated": "north", "cv": 2}
     found = rulekit.compare(churn, "churn", criteria=["uplift", "gini"], **options)
     assert found["accuracy"].is_null().to_list() == [False, True]
-    assert "'cart, uplift' has no auc" in caplog.text
+    assert """treated='north'" has no auc""" in caplog.text
 
 
 def test_named_learners_keep_their_own_options_and_columns(churn):

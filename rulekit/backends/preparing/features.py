@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import attrs
 import polars as pl
 
-from rulekit.backends.preparing.categories import mapper_of
+from rulekit.backends.preparing.categories import has_categories, mapper_of
 from rulekit.backends.preparing.declared import Declared
 from rulekit.backends.preparing.dependence import check_fold_columns
 from rulekit.backends.preparing.identifiers import Tally, is_numeric_identifier, is_prose, is_text_identifier
@@ -25,6 +25,7 @@ def candidate_columns(
         if name not in schema:
             raise unknown("column", name, schema)
     check_fold_columns(schema, options)
+    _check_grid(schema, options)
     if options.target in (options.features or ()):
         raise RulekitError(f"The target {options.target!r} cannot also be a feature. Take it off the list.")
     wanted = set(schema) - options.auxiliary if options.features is None else set(options.features)
@@ -34,6 +35,17 @@ def candidate_columns(
             f"There is no column to learn {options.target!r} from. Give the table one, or exclude fewer."
         )
     return [Column.of(name, dtype) for name, dtype in schema.items() if name in wanted and dtype != pl.Null]
+
+
+def _check_grid(schema: Mapping[str, pl.DataType], options: DataOptions) -> None:
+    for name in options.grid or ():
+        if name not in schema:
+            raise unknown("column", name, schema)
+        column = Column.of(name, schema[name])
+        if column.kind not in NUMBER_KINDS or has_categories(column, options):
+            raise RulekitError(
+                f"Column {name!r} is not split as a number, so it cannot have a grid. Leave that out."
+            )
 
 
 @attrs.define
@@ -56,7 +68,11 @@ class FeatureSelection:
     def applies_to(self, column: Column) -> bool:
         """A column that an option names is wanted, whatever it looks like."""
         typed = (*self.options.categorical, *(self.options.order or ()))
-        named = (*self.roles.named, *(name for name in typed if not isinstance(name, Declared)))
+        named = (
+            *self.roles.named,
+            *(self.options.grid or ()),
+            *(name for name in typed if not isinstance(name, Declared)),
+        )
         return self.options.features is None and column.name not in named
 
     def admits_numbers(self, column: Column, seen: pl.Series) -> bool:

@@ -1,5 +1,6 @@
 """The options of a fit. The library, the command line and specs all take them from here."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
@@ -13,6 +14,12 @@ from rulekit.model.base import Task
 def as_rows(least: float, weight: float) -> float:
     """A least size in rows. One below 1 is a share of the table, which has this weight."""
     return least * weight if least < 1 else least
+
+
+def _check_steps(_options: object, _field: object, grid: Mapping[str, float]) -> None:
+    for name, step in grid.items():
+        if not 0 < step < math.inf:
+            raise ValueError(f"the grid of {name!r} needs a finite step above 0, not {step}")
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +37,11 @@ class DataOptions:
     )
     order: Mapping[str, tuple[Any, ...]] | None = option(
         None, help="The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it."
+    )
+    grid: Mapping[str, float] | None = option(
+        None,
+        help="Keep a column's thresholds to multiples of a step (COLUMN=5000).",
+        validator=optional(_check_steps),
     )
     positive: str | Any = option(
         None, help="The class that is the event. Monotone constraints and exported probabilities refer to it."

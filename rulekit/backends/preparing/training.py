@@ -23,6 +23,7 @@ from rulekit.engine import binning
 from rulekit.engine.bin_mappers import BinMapper, BinMappers
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.folds import RowParts
+from rulekit.engine.grid import grid_mapper
 from rulekit.engine.totals import Floats, Ints, Mask
 from rulekit.model.columns import NUMBER_KINDS, Column, anonymous
 from rulekit.tables import Table
@@ -176,6 +177,10 @@ def _bin(
             mapper = selection.category_mapper(column, labels, n_rows - series.null_count())
             if mapper and mapper.levels is not None:
                 codes[index] = np.append(0, mapper.numbers(labels) + 1).astype(np.uint16).take(codes[index])
+            return mapper
+        if options.grid and column.name in options.grid:
+            mapper = grid_mapper(column, series, options.grid[column.name])
+            binning.code_numbers(mapper.edges, mapper.numbers(series), codes[index])
             return mapper
         mapper = binning.bin_numbers(column, series, resolution, sample, codes[index])
         has_few_values = mapper.whole and mapper.width <= FEWEST_VALUES
