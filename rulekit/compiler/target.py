@@ -1,11 +1,13 @@
 """What a target is: a name, a way to write a model and, if it is code, a way to run it."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
 import polars as pl
 
+from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import NoOptions
 from rulekit.compiler.language import Language
@@ -49,3 +51,8 @@ class Target:
     check_setting: Callable[[Trial], Sequence[str]] | None = None
     language: Language = attrs.Factory(Language)  # for a `template` of Jinja source
     binary: bool = False
+    stem_option: str | None = None  # an option whose default is the name of the file, without its ending
+
+    def options_for(self, file: StrPath | None) -> dict[str, str]:
+        """The defaults that follow from the file that is written."""
+        return {self.stem_option: Path(file).stem} if self.stem_option and file else {}
