@@ -1,6 +1,6 @@
 """A criterion bound to a table. Every call into it is checked, and the parts that it lacks get defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -25,7 +25,7 @@ class BoundCriterion:
     criterion: Criterion
     setup: Setup
     costs: Floats | None = None  # of predicting each class (column) for a row of each class (row)
-    statistics: Mapping[str, pl.Expr] = attrs.Factory(dict)
+    statistics: Mapping[str, pl.Expr] = attrs.Factory(dict)  # with an entry for each element of a vector
     # The weight of each class that is added to a leaf's own. Given this, the default loss is the log loss.
     prior: Floats | None = None
 
@@ -36,10 +36,22 @@ class BoundCriterion:
             if criterion.validate:
                 criterion.validate(setup)
             wanted = criterion.statistics
-            statistics = dict(wanted(setup) if callable(wanted) else wanted)
+            named = dict(wanted(setup) if callable(wanted) else wanted)
+        statistics: dict[str, pl.Expr] = {}
+        places: dict[str, int | slice] = {}
+        for name, given in named.items():
+            first = len(statistics)
+            if isinstance(given, Sequence):
+                statistics |= {f"{name}[{index}]": expression for index, expression in enumerate(given)}
+                places[name] = slice(first, first + len(given))
+            else:
+                statistics[name], places[name] = given, first
         if not all(isinstance(expression, pl.Expr) for expression in statistics.values()):
-            raise PluginError(f"The `statistics` of criterion {criterion.name!r} must be Polars expressions.")
-        return cls(criterion, attrs.evolve(setup, extras=tuple(statistics)), costs, statistics)
+            raise PluginError(
+                f"The `statistics` of criterion {criterion.name!r} must be Polars expressions, "
+                "or lists of them."
+            )
+        return cls(criterion, attrs.evolve(setup, extras=places, n_extras=len(statistics)), costs, statistics)
 
     @property
     def least_support(self) -> float:

@@ -82,7 +82,8 @@ def _orderings(totals: Totals, sizes: Ints, scorer: BoundCriterion) -> Iterator[
         for classes in (-in_node).argsort(axis=0, kind="stable")[:_ORDERINGS]:
             yield shares[classes.repeat(sizes), each]
     for extra in totals.extra.values():
-        yield divide(extra, totals.support)
+        if extra.ndim == 1:
+            yield divide(extra, totals.support)
 
 
 def _cuts(histograms: Histograms, segments: Ints, order: Ints | None, scorer: BoundCriterion) -> Candidates:

@@ -1,6 +1,6 @@
 """What a criterion's author writes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, get_args
 
 import attrs
@@ -14,6 +14,7 @@ from rulekit.engine.totals import Floats, Setup, Splits, Totals
 from rulekit.model.base import Task
 
 Score = Callable[[Splits], NDArray[Any]]
+Statistics = Mapping[str, pl.Expr | Sequence[pl.Expr]]  # to total for each branch; a sequence is a vector
 Shape = Literal["binary", "multiway"]  # of splits on categories; numbers always split in two
 
 
@@ -48,10 +49,7 @@ class Criterion:
     options: type = attrs.field(default=NoOptions, kw_only=True)
     # Raises RulekitError if the options do not suit the table.
     validate: Callable[[Setup], None] | None = attrs.field(default=None, kw_only=True)
-    # Expressions to total for each branch, by name.
-    statistics: Mapping[str, pl.Expr] | Callable[[Setup], Mapping[str, pl.Expr]] = attrs.field(
-        factory=dict, kw_only=True
-    )
+    statistics: Statistics | Callable[[Setup], Statistics] = attrs.field(factory=dict, kw_only=True)
     # The columns that hold an outcome or an arm, and so are no features; or a function of the options.
     reserves: str | Iterable[str] | Callable[[Any], str | Iterable[str]] = attrs.field(
         default=(), kw_only=True

@@ -1,7 +1,7 @@
 """What a criterion sees: additive totals of rows, a batch at a time."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -26,6 +26,7 @@ class Setup:
     n_categories: Ints  # of each feature in the whole table; 0 for numbers and dates
     weight: float  # of the whole table
     least_target: float = 0  # in regression
+    sorted_targets: Floats = attrs.Factory(lambda: np.empty(0))  # in regression, those of a sample of rows
     min_leaf: float = 1
     positive: Value | None = None  # the class that the user named as the event, or whose label tells
     options: Any = None  # an instance of the criterion's options class
@@ -34,13 +35,24 @@ class Setup:
     # The statistics of a row are: a slot for each class, or for regression its weight, its first and second
     # moments about `center` and, with an exposure, its weight as a row; then the extras.
     center: float = 0.0
-    extras: tuple[str, ...] = ()
+    # By name, the place of each among the extras: a slice for a vector.
+    extras: Mapping[str, int | slice] = attrs.Factory(dict)
+    n_extras: int = 0
     class_weights: Floats | None = None
 
     @property
     def event(self) -> Value:
         """The positive class or, failing that, the last."""
         return self.classes[-1] if self.positive is None else self.positive
+
+    def quantiles(self, n_groups: int) -> list[float]:
+        """Regression: the distinct values of the target that end all but the last of so many equal groups."""
+        if self.classes:
+            raise ValueError("quantiles exist only in regression")
+        if not len(self.sorted_targets):
+            return []
+        shares = np.arange(1, n_groups) / n_groups
+        return list(map(float, np.unique(np.quantile(self.sorted_targets, shares, method="inverted_cdf"))))
 
     @property
     def n_slots(self) -> int:
@@ -53,7 +65,7 @@ class Setup:
 
     @property
     def n_stats(self) -> int:
-        return (len(self.classes) or 3) + bool(self.exposure) + len(self.extras)
+        return (len(self.classes) or 3) + bool(self.exposure) + self.n_extras
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -120,8 +132,8 @@ class Totals:
     @property
     def extra(self) -> dict[str, Floats]:
         """The totals of the criterion's own statistics, by name."""
-        first = self.setup.n_stats - len(self.setup.extras)
-        return {name: self.stats[..., first + index, :] for index, name in enumerate(self.setup.extras)}
+        extras = self.stats[..., self.setup.n_stats - self.setup.n_extras :, :]
+        return {name: extras[..., place, :] for name, place in self.setup.extras.items()}
 
     def _moment(self, order: int) -> Floats:
         if self.setup.classes:

@@ -234,6 +234,7 @@ def fit_scorecard(
     exclude: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
     positive: str | Any = None,
     weights: str | Any = None,
     exposure: str | None = None,
@@ -283,6 +284,7 @@ def fit_scorecard(
         exclude: Columns to leave out.
         categorical: Columns of whole numbers, or Enums, to split as categories.
         order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
         positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
         weights: A column of weights. A row of weight 3 counts as three rows.
         exposure: A column such as policy years. The model then predicts the target for each unit of it.

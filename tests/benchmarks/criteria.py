@@ -1,6 +1,7 @@
 """Every algorithm and criterion beside `cart`, and a user's own Gini beside the built-in."""
 
 import logging
+import time
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import rulekit
 from benchmarks import tables
 from benchmarks.measure import duration, print_table, race, sized
 from benchmarks.peers import Problem, scikit_learn
+from support.documented import documented_log_rank
 
 
 def my_gini(splits):
@@ -53,11 +55,25 @@ def beside_cart(frame):
         yield name, *map(duration, seconds.values()), f"{seconds[name] / seconds['cart']:.2f}x", *leaves
 
 
+def vector_statistics(rows):
+    frame = tables.floats(rows, classes=0)
+    life, followed = np.exp(frame["y"].to_numpy() / 2), np.random.default_rng(1).exponential(3, rows)
+    frame = frame.with_columns(y=np.minimum(life, followed), died=life <= followed)
+    runners = {
+        "variance": fitter(frame, exclude="died", threads=1),
+        "log-rank": fitter(frame, criterion=documented_log_rank(), threads=1),
+    }
+    seconds, _ = race(runners, clock=time.process_time)
+    for name, took in seconds.items():
+        yield name, duration(took), f"{took / seconds['variance']:.2f}x"
+
+
 def main():
     logging.disable()
     frame = tables.floats(sized(1_000_000))
     size = f"{frame.height:,} x 20, depth 8"
     print_table([size, "time", "relative"], own_criterion(frame))
+    print_table([size, "CPU time", "relative"], vector_statistics(frame.height))
     print_table([size, "cart", "its time", "relative", "cart's leaves", "its leaves"], beside_cart(frame))
 
 

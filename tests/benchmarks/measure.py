@@ -13,7 +13,7 @@ def sized(rows):
     return min(rows, max(rows // 50, 2000)) if QUICK else rows
 
 
-def race(runners, rounds=5, seconds=20):
+def race(runners, rounds=5, seconds=20, clock=time.perf_counter):
     """The best time of each named function, and what it returned.
 
     They take turns, so that a noisy spell slows all alike. One that has used up its seconds sits out.
@@ -23,9 +23,9 @@ def race(runners, rounds=5, seconds=20):
         for name, run in runners.items():
             if spent[name] < seconds:
                 gc.collect()
-                start = time.perf_counter()
+                start = clock()
                 results[name] = run()
-                took = time.perf_counter() - start
+                took = clock() - start
                 best[name], spent[name] = min(took, best.get(name, took)), spent[name] + took
     return best, results
 

@@ -37,7 +37,7 @@ class MemoryBackend:
     mappers: BinMappers
     series: Sequence[pl.Series]  # the raw features
     codes: Codes  # (column, row)
-    slots: Codes  # each row's class; 0 in regression
+    slots: Codes  # each row's class; in regression 0, or if `bare` the one further statistic that it adds to
     amounts: Floats  # (row, amount): its weight, then its other statistics. With no amounts, rows weigh 1
     bare: bool  # in place of all that, the one amount is the target of an unweighted regression
     regression: bool
@@ -93,10 +93,13 @@ class MemoryBackend:
         return np.minimum(np.maximum(found, -LARGEST), LARGEST)
 
     def totals(self, rows: NDArray[Any], groups: Ints, n_groups: int) -> Floats:
-        amounts = self.amounts.take(rows, axis=0)
-        if self.bare:
-            amounts = np.column_stack([np.ones(len(rows)), amounts, amounts**2])
-        return group_totals(groups, self.slots.take(rows), amounts, n_groups, self.n_stats)
+        slots, amounts = self.slots.take(rows), self.amounts.take(rows, axis=0)
+        if not self.bare:
+            return group_totals(groups, slots, amounts, n_groups, self.n_stats)
+        totals = group_totals(groups, slots, amounts[:, :0], n_groups, self.n_stats)
+        for order, weights in enumerate((None, amounts[:, 0], amounts[:, 0] ** 2)):
+            totals[:, order] = np.bincount(groups, weights, n_groups)
+        return totals
 
     def gathered(self, values: NDArray[Any], rows: Rows) -> NDArray[Any]:
         """In blocks, since NumPy first copies the row numbers into wider integers."""

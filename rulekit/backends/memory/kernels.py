@@ -42,12 +42,20 @@ def add_rows(column: Array, members: Array, classes: Array, amounts: Array, bare
     """Add rows to a table of totals by code.
 
     A row adds its weight, `amounts[0]` or else 1, to its class's slot, and its other amounts to the last
-    statistics. A `bare` amount is an unweighted target, which adds 1, itself and its square.
+    statistics. A `bare` amount is an unweighted target, which adds 1, itself and its square; a slot
+    other than 0 is then a further statistic that it adds 1 to.
     """
     n_stats, n_amounts = table.shape[1], amounts.shape[1]
     if n_amounts == 0:
         for i in range(len(members)):
             table[column[members[i]], classes[i]] += 1.0
+    elif bare and n_stats > 3:
+        for i in range(len(members)):
+            code, target = column[members[i]], amounts[i, 0]
+            table[code, 0] += 1.0
+            table[code, 1] += target
+            table[code, 2] += target * target
+            table[code, classes[i]] += classes[i] != 0
     elif bare:
         for i in range(len(members)):
             code, target = column[members[i]], amounts[i, 0]

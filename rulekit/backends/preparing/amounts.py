@@ -7,6 +7,7 @@ import polars as pl
 
 from rulekit.base.errors import RulekitError, unknown
 from rulekit.base.threads import need_polars_threads
+from rulekit.engine.binning import Codes
 from rulekit.engine.bound_criterion import BoundCriterion
 from rulekit.engine.totals import Floats
 from rulekit.model.columns import anonymous
@@ -31,6 +32,24 @@ def row_amounts(frame: pl.DataFrame, weights: Floats | None, scorer: BoundCriter
     return np.column_stack(amounts) if amounts else np.empty((frame.height, 0))
 
 
+def fill_indicator_slots(frame: pl.DataFrame, scorer: BoundCriterion, slots: Codes) -> bool:
+    """If the statistics are all tests, and no row passes two, set each row's slot to the one that it passes.
+
+    Counting then adds one number for a row, however many tests there are.
+    """
+    passed = np.zeros_like(slots)
+    for place, name in enumerate(scorer.statistics, scorer.setup.n_stats - scorer.setup.n_extras):
+        values = _evaluated(frame, name, scorer, scorer.statistics[name])
+        if values.dtype != pl.Boolean:
+            return False
+        rows = values.arg_true().to_numpy()
+        if passed[rows].any():
+            return False
+        passed[rows] = place
+    slots[:] = passed
+    return True
+
+
 def statistic_title(name: str, scorer: BoundCriterion) -> str:
     return f"Statistic {name!r} of criterion {scorer.criterion.name!r}"
 
@@ -46,19 +65,23 @@ def statistic_columns(name: str, scorer: BoundCriterion, present: Collection[str
 
 def statistic_values(frame: pl.DataFrame, name: str, scorer: BoundCriterion) -> Floats:
     """A column's NaN is null, and a missing result adds nothing, as in SQL's SUM."""
+    added = _evaluated(frame, name, scorer, scorer.statistics[name].cast(pl.Float64))
+    if added.is_infinite().any():
+        raise infinite_statistic(name, scorer)
+    return added.fill_nan(0).fill_null(0).to_numpy()
+
+
+def _evaluated(frame: pl.DataFrame, name: str, scorer: BoundCriterion, expression: pl.Expr) -> pl.Series:
     need_polars_threads(statistic_title(name, scorer))
     inputs = {column: frame.get_column(column) for column in statistic_columns(name, scorer, frame.columns)}
     if floats := {column: series for column, series in inputs.items() if series.dtype.is_float()}:
         frame = frame.with_columns(anonymous(series).fill_nan(None).alias(c) for c, series in floats.items())
     try:
-        added = frame.with_columns(scorer.statistics[name].cast(pl.Float64).alias(name)).get_column(name)
+        return frame.with_columns(expression.alias(name)).get_column(name)
     except pl.exceptions.PolarsError as error:
         raise RulekitError(
             f"{statistic_title(name, scorer)} is not a number for each row: {str(error).splitlines()[0]}"
         ) from error
-    if added.is_infinite().any():
-        raise infinite_statistic(name, scorer)
-    return added.fill_nan(0).fill_null(0).to_numpy()
 
 
 def infinite_statistic(name: str, scorer: BoundCriterion) -> RulekitError:

@@ -73,7 +73,7 @@ class PreparedTable(abc.ABC):
         return None
 
     def scorer(self, criterion: Criterion, criterion_options: Any, min_leaf: float) -> BoundCriterion:
-        target, counts, center = self.target, self.slot_weights(), 0.0
+        target, counts, center, some = self.target, self.slot_weights(), 0.0, np.empty(0)
         if not target.classes:
             # A middling value of the data keeps sums of squares small, and sums of whole numbers exact.
             some = np.sort(target.values[:: len(target.values) // SAMPLE_ROWS + 1])
@@ -93,6 +93,7 @@ class PreparedTable(abc.ABC):
             n_categories=(self.mappers.widths - 1) * ~self.mappers.ordered,
             weight=float(counts.sum()),
             least_target=target.least,
+            sorted_targets=some,
             min_leaf=as_rows(min_leaf, float(counts.sum())),
             positive=positive,
             options=criterion_options,

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rulekit.backends.memory.counting import MemoryBackend
-from rulekit.backends.preparing.amounts import row_amounts
+from rulekit.backends.preparing.amounts import fill_indicator_slots, row_amounts
 from rulekit.backends.preparing.categories import has_categories
 from rulekit.backends.preparing.counts import expanded, is_table_of_counts
 from rulekit.backends.preparing.dependence import SAMPLE_ROWS
@@ -74,14 +74,17 @@ class PreparedInMemory(PreparedTable):
 
     def backend(self, scorer: BoundCriterion) -> MemoryBackend:
         target = self.target
-        bare = not target.classes and self.weights is None and not scorer.statistics
+        slots = (
+            target.values.astype(np.uint16, copy=False)
+            if target.classes
+            else np.zeros(self.n_rows, np.uint16)
+        )
+        bare = not target.classes and self.weights is None and fill_indicator_slots(self.frame, scorer, slots)
         return MemoryBackend(
             mappers=self.mappers,
             series=[anonymous(self.frame.get_column(name)) for name in scorer.setup.features],
             codes=self.codes,
-            slots=target.values.astype(np.uint16, copy=False)
-            if target.classes
-            else np.zeros(self.n_rows, np.uint16),
+            slots=slots,
             amounts=np.subtract(target.values, scorer.setup.center, dtype=np.float64)[:, None]
             if bare
             else row_amounts(self.frame, self.weights, scorer),
