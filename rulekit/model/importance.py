@@ -34,7 +34,7 @@ def explained_by_rules(rules: Sequence[Rule], tested: Collection[str]) -> dict[s
     explained = dict.fromkeys(tested, 0.0)
     for rule, fall in zip(rules, weights * ((means - overall) ** 2).sum(axis=1), strict=True):
         # The default rule's rows were picked out by all the rules before it.
-        names = {condition.column for condition in rule.conditions} or tested
+        names = {condition.column for clause in rule.clauses for condition in clause} or tested
         for name in names:
             explained[name] += float(fall) / len(names)
     return explained

@@ -52,16 +52,17 @@ def find_rules(rules: Sequence[Rule], batch: Batch, positions: Positions) -> Non
     """Fill in the position of the first rule that each row meets. The last rule takes all that are left."""
     left, untaken = np.arange(len(positions)), np.ones(len(positions), bool)
     for position, rule in enumerate(rules[:-1]):
-        rows = left
-        for condition in rule.conditions:
+        for clause in rule.clauses:
+            rows = left
+            for condition in clause:
+                if len(rows):
+                    rows = rows.compress(batch.columns[condition.column].matches(condition, rows))
             if len(rows):
-                rows = rows.compress(batch.columns[condition.column].matches(condition, rows))
-        if len(rows):
-            positions[rows] = position
-            if len(rows) == len(left):
-                return
-            untaken[rows] = False
-            left = left.compress(untaken.take(left))
+                positions[rows] = position
+                if len(rows) == len(left):
+                    return
+                untaken[rows] = False
+                left = left.compress(untaken.take(left))
     positions[left] = len(rules) - 1
 
 

@@ -21,9 +21,12 @@ from rulekit.model.conditions import Condition
 from rulekit.model.importance import explained_by_rules
 from rulekit.model.routing import Positions, find_rules, in_blocks
 from rulekit.model.rule import Outcome, Rule
+from rulekit.model.spelling import describe_rule
 
 if TYPE_CHECKING:
     from rulekit.model.base import Data
+
+_DEFAULT_REASON = "no other rule applies"
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -38,7 +41,23 @@ class RuleModel(Model):
     @property
     @abc.abstractmethod
     def rule_list(self) -> tuple[Rule, ...]:
-        """The rules in order. A row takes the first that it matches."""
+        """The rules in order, with no OR. A row takes the first that it matches.
+
+        A rule with OR stands here once for each of its clauses, under its one id.
+        """
+
+    @functools.cached_property
+    def rules_by_id(self) -> dict[int, Rule]:
+        """Each rule once and whole, in order."""
+        return {rule.id: rule for rule in self.rule_list}
+
+    @functools.cached_property
+    def reason_texts(self) -> dict[int, str]:
+        """Each rule's reason by its id. For want of one, its name or else its conditions."""
+        return {
+            rule.id: rule.reason or rule.name or describe_rule(rule, self.inputs) or _DEFAULT_REASON
+            for rule in self.rules_by_id.values()
+        }
 
     @abc.abstractmethod
     def rules(self) -> RuleSet:
@@ -74,6 +93,11 @@ class RuleModel(Model):
         """The id of the rule that each row takes."""
         return gather(self._ids, self._positions(self._read(data, options)))
 
+    @with_keywords(signatures.rule_reasons)
+    def rule_reasons(self, data: Data, **options: Any) -> pl.Series:
+        """The reason of the rule that each row takes. For want of one, its name or else its conditions."""
+        return gather(self._reasons, self._positions(self._read(data, options)))
+
     @with_keywords(signatures.recount)
     def recount(self, data: Data, **options: Any) -> RuleSet:
         """The same rules, with their statistics counted on `data`."""
@@ -100,6 +124,10 @@ class RuleModel(Model):
         return pl.Series("rule_id", list(self.outcomes), pl.Int64)
 
     @functools.cached_property
+    def _reasons(self) -> pl.Series:
+        return pl.Series("reason", list(self.reason_texts.values()), pl.String)
+
+    @functools.cached_property
     def _probabilities(self) -> pl.DataFrame:
         rows = [self.probabilities(outcome) for outcome in self.outcomes.values()]
         return pl.DataFrame(rows, {class_name(label): pl.Float64 for label in self.classes}, orient="row")
@@ -118,6 +146,8 @@ class RuleSet(RuleModel):
     def __attrs_post_init__(self) -> None:
         if not self.members or len(self.outcomes) < len(self.members):
             raise ValueError("there must be at least one rule, and no two with the same id")
+        if any(rule.alternatives and not all(rule.clauses) for rule in self.members):
+            raise ValueError("a rule with alternatives has one with no conditions")
         self._check_schema()
         check_outcomes(self.outcomes.values(), self.target, self.classes)
 
@@ -125,9 +155,17 @@ class RuleSet(RuleModel):
     def outcomes(self) -> dict[int, Outcome]:
         return {rule.id: rule.outcome for rule in self.members}
 
-    @property
+    @functools.cached_property
     def rule_list(self) -> tuple[Rule, ...]:
-        return self.members
+        return tuple(
+            attrs.evolve(rule, conditions=clause, alternatives=()) if rule.alternatives else rule
+            for rule in self.members
+            for clause in rule.clauses
+        )
+
+    @functools.cached_property
+    def rules_by_id(self) -> dict[int, Rule]:
+        return {rule.id: rule for rule in self.members}
 
     def rules(self) -> Self:
         return self
@@ -140,4 +178,4 @@ class RuleSet(RuleModel):
         return explained_by_rules(self.members, self.inputs)
 
     def _tests(self) -> Iterable[Condition]:
-        return (condition for rule in self.members for condition in rule.conditions)
+        return (condition for rule in self.rule_list for condition in rule.conditions)

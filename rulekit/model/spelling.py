@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition, Interval, IsMissing, OneOf
+from rulekit.model.rule import Rule
 
 WORD = r"[^\W\d][\w.-]*"
 KEYWORDS = frozenset(
@@ -65,6 +66,21 @@ def describe(condition: Condition, column: Column, *, marks: bool = False) -> st
 def describe_all(conditions: Iterable[Condition], columns: dict[str, Column], *, marks: bool = False) -> str:
     """A rule's conditions, joined by AND. Empty if it has none."""
     return " AND ".join(describe(test, columns[test.column], marks=marks) for test in conditions)
+
+
+def describe_rule(rule: Rule, columns: dict[str, Column], *, marks: bool = False) -> str:
+    """A rule's clauses, joined by OR, after the conditions with which they all start. Empty for an ELSE."""
+    if not rule.alternatives:
+        return describe_all(rule.conditions, columns, marks=marks)
+    n_shared, shortest = 0, min(map(len, rule.clauses))
+    while n_shared < shortest - 1 and len({clause[n_shared] for clause in rule.clauses}) == 1:
+        n_shared += 1
+    options = []
+    for clause in rule.clauses:
+        text = describe_all(clause[n_shared:], columns, marks=marks)
+        options.append(f"({text})" if len(clause) > n_shared + 1 else text)
+    shared, either = describe_all(rule.conditions[:n_shared], columns, marks=marks), " OR ".join(options)
+    return f"{shared} AND ({either})" if shared else either
 
 
 def other_categories(condition: Condition, column: Column) -> tuple[str, ...]:

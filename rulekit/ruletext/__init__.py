@@ -7,7 +7,7 @@ from rulekit.base.errors import RulekitError
 from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleSet
 from rulekit.model.scorecard import Scorecard
-from rulekit.model.spelling import describe, describe_all, spell_name, spell_value
+from rulekit.model.spelling import describe, describe_all, describe_rule, spell_name, spell_value
 from rulekit.model.storage import from_json, to_json
 from rulekit.ruletext.cards import read_card
 from rulekit.ruletext.lists import read_list
@@ -18,6 +18,7 @@ from rulekit.ruletext.syntax import read_document
 __all__ = [
     "describe",
     "describe_all",
+    "describe_rule",
     "model_text",
     "open_model",
     "parse_rules",

@@ -20,8 +20,8 @@ UNCOUNTED = "-"
 def rule_checksums(model: RuleModel) -> Iterator[str]:
     """One for each rule. It covers the rule's outcome and every test that decides which rows reach it."""
     tests, bare = hashlib.sha256(spell_value(model.target.name).encode()), _bare_columns(model)
-    for rule in model.rule_list:
-        tests.update(ascii(_spelt(rule.conditions, bare)).encode())
+    for rule in model.rules_by_id.values():
+        tests.update(" OR ".join(ascii(_spelt(clause, bare)) for clause in rule.clauses).encode())
         outcome = rule.outcome
         if outcome.support is None:
             yield UNCOUNTED

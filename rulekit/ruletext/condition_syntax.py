@@ -1,11 +1,17 @@
-"""The grammar of one test on a column, such as `30 < age <= 45 (or missing)`."""
+"""The grammar of a rule's tests, such as `30 < age <= 45 (or missing) AND (a = 1 OR b = 2)`."""
+
+import itertools
+import math
 
 import attrs
 
+from rulekit.model.rule import MAX_CLAUSES
 from rulekit.model.spelling import MISSING_MARK, UNSEEN_MARK
 from rulekit.ruletext.tokens import Token, Tokens
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_AFTER_A_NAME = {*_MIRRORED, "=", "!=", "IN", "NOT", "IS", "BETWEEN"}
+_MAX_DEPTH = 50  # of brackets, which are read by recursion
 
 
 @attrs.define
@@ -18,55 +24,87 @@ class ParsedTest:
     negated: bool = False
     missing: bool = False
     unseen: bool = False
-    loose_or: Token | None = None  # the OR of `x > 1 OR x IS MISSING`, where no brackets hold it
+    loose_or: Token | None = None  # the OR of `x > 1 OR x IS MISSING`
 
     @property
     def values(self) -> list[Token]:
         return [*self.bounds.values(), *self.members]
 
 
-def read_tests(tokens: Tokens) -> list[ParsedTest]:
-    """One or more, joined by AND."""
-    tests = tokens.several(_test, "AND")
-    for test in tests:
-        if test.loose_or and len(tests) > 1:  # in SQL, AND would bind first
-            raise test.loose_or.error("beside AND, this OR has two meanings. Put its two tests in brackets.")
-    return tests
+def read_clauses(tokens: Tokens, depth: int = 0) -> list[list[ParsedTest]]:
+    """Tests joined by AND and OR, as clauses of which one must hold. AND binds first, as in SQL."""
+    start = tokens.peek()
+    if depth > _MAX_DEPTH:
+        raise start.error(f"brackets nest over {_MAX_DEPTH} deep. Write several rules.")
+    clauses = _conjunction(tokens, depth)
+    while tokens.accept("OR"):
+        clauses += _conjunction(tokens, depth)
+        _check_size(len(clauses), start)
+    return clauses
+
+
+def _conjunction(tokens: Tokens, depth: int) -> list[list[ParsedTest]]:
+    start, factors, loose_or = tokens.peek(), [], None
+    while not factors or tokens.accept("AND"):
+        if tokens.accept("("):
+            factors.append(read_clauses(tokens, depth + 1))
+            tokens.expect(")", "AND, OR or ')'")
+        else:
+            test = _test(tokens)
+            factors.append([[test]])
+            loose_or = loose_or or test.loose_or
+    if loose_or and len(factors) > 1:  # AND would bind first, which is seldom what is meant here
+        raise loose_or.error("beside AND, this OR has two meanings. Put its two tests in brackets.")
+    _check_size(math.prod(map(len, factors)), start)
+    return [list(itertools.chain(*parts)) for parts in itertools.product(*factors)]
+
+
+def _check_size(n_clauses: int, start: Token) -> None:
+    if n_clauses > MAX_CLAUSES:
+        raise start.error(
+            f"multiplied out, this rule has over {MAX_CLAUSES:,} alternatives. Use IN, or write several rules."
+        )
 
 
 def _test(tokens: Tokens) -> ParsedTest:
-    bracketed = tokens.accept("(")
     test = _range(tokens) if tokens.peek().kind in ("number", "date") else _comparison(tokens)
     while test.values:
+        start = tokens.peek()
         if tokens.accept(MISSING_MARK):
             test.missing = True
         elif tokens.accept(UNSEEN_MARK):
             test.unseen = True
-        elif tokens.peek().key == "OR":
-            if not bracketed and tokens.peek(2).key == "IS":
-                test.loose_or = tokens.peek()
-            _alternatives(tokens, test)
+        elif _or_is_missing(tokens, test):
+            test.loose_or = start
         elif tokens.accept("("):
-            _alternatives(tokens, test)
-            tokens.expect(")")
-        else:
+            while _or_is_missing(tokens, test) or _or_word(tokens, test):
+                pass
+            tokens.expect(")", "'or missing', 'or unseen' or ')'")
+        elif not _or_word(tokens, test):
             break
-    if bracketed:
-        tokens.expect(")")
     return test
 
 
-def _alternatives(tokens: Tokens, test: ParsedTest) -> None:
-    while tokens.accept("OR"):
-        if tokens.peek().text == test.name.text and tokens.peek(1).key == "IS":
-            tokens.name()
-            tokens.accept("IS")
-        if tokens.accept("MISSING"):
-            test.missing = True
-        elif tokens.accept("UNSEEN"):
-            test.unseen = True
-        else:
-            raise tokens.peek().error("only MISSING or UNSEEN can follow OR. Use IN, or write two rules.")
+def _or_is_missing(tokens: Tokens, test: ParsedTest) -> bool:
+    """Take `OR x IS MISSING` into a test on x."""
+    keys = [tokens.peek(ahead).key for ahead in (0, 2, 3)]
+    if keys != ["OR", "IS", "MISSING"] or tokens.peek(1).text != test.name.text:
+        return False
+    tokens.accept("OR")
+    tokens.name()
+    test.missing = tokens.accept("IS", "MISSING")
+    return True
+
+
+def _or_word(tokens: Tokens, test: ParsedTest) -> bool:
+    """Take `OR MISSING` or `OR UNSEEN` into a test. A column may be called unseen, though."""
+    if tokens.accept("OR", "MISSING"):
+        test.missing = True
+    elif tokens.peek(2).key not in _AFTER_A_NAME and tokens.accept("OR", "UNSEEN"):
+        test.unseen = True
+    else:
+        return False
+    return True
 
 
 def _range(tokens: Tokens) -> ParsedTest:

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+from collections.abc import Callable
 
 import attrs
 
@@ -29,17 +30,31 @@ def read_list(document: Document) -> RuleSet:
     )
     if actual == document.checksums and all(rule.outcome.support is not None for rule in model.members):
         return model  # as it was fitted
+    notice_dead_rules(model, lambda position: f" (line {document.rules[position].start.line})")
     domain = Domain(model.inputs, model.constants)
-    regions = [domain.region(rule.conditions) for rule in model.members]
-    for position, contradicts in Coverage(domain, regions[:_MOST_RULES_CHECKED]).dead_rules():
-        cause = "its conditions contradict each other" if contradicts else "the rules above take all its rows"
-        line = document.rules[position].start.line
-        log.warning(f"Rule {model.members[position].id} (line {line}) can never fire: {cause}.")
+    regions = [domain.region(rule.conditions) for rule in model.rule_list]
     gap = Coverage(domain, regions).gap() if all(regions) else None
     if gap is None:
         return model
     rows = f"rows where {describe_all(domain.example(gap), model.inputs)}" if gap else "every row for certain"
     return _with_default(model, document, f"no rule takes {rows}")
+
+
+def notice_dead_rules(model: RuleSet, place: Callable[[int], str] = lambda _: "") -> None:
+    """Name each rule that no row can take. `place` says where the rule at a position was written."""
+    domain, clauses = Domain(model.inputs, model.constants), model.rule_list[:_MOST_RULES_CHECKED]
+    dead = collections.defaultdict(list)
+    for position, contradicts in Coverage(
+        domain, [domain.region(c.conditions) for c in clauses]
+    ).dead_rules():
+        dead[clauses[position].id].append(contradicts)
+    for position, rule in enumerate(model.members):
+        if len(dead[rule.id]) == len(rule.clauses):
+            contradicts = all(dead[rule.id])
+            cause = (
+                "its conditions contradict each other" if contradicts else "the rules above take all its rows"
+            )
+            log.warning(f"Rule {rule.id}{place(position)} can never fire: {cause}.")
 
 
 def _claimed(document: Document) -> RuleSet:
@@ -54,8 +69,11 @@ def _claimed(document: Document) -> RuleSet:
         if written.statistics:
             exact = document.counts.get(rule_id, [])
             outcome = claimed_outcome(prediction, written.statistics, exact, target, declared, classes)
-        conditions = tuple(read_condition(test, columns[test.name.text]) for test in written.tests)
-        rules.append(Rule(rule_id, conditions, outcome))
+        first, *others = (
+            tuple(read_condition(test, columns[test.name.text]) for test in clause)
+            for clause in written.clauses
+        )
+        rules.append(Rule(rule_id, first, outcome, tuple(others), written.name, written.reason))
     return RuleSet(members=tuple(rules), **schema)
 
 

@@ -15,6 +15,7 @@ from rulekit.model.spelling import (
     MISSING_MARK,
     UNSEEN_MARK,
     describe_all,
+    describe_rule,
     other_categories,
     spell_list,
     spell_name,
@@ -62,6 +63,8 @@ class _Wording:
             self.footnotes += f"  {UNSEEN_MARK} or a category unseen in training"
 
     def tests(self, rule: Rule | PointRule) -> str:
+        if isinstance(rule, Rule):
+            return describe_rule(rule, self._inputs, marks=self._marks)
         return describe_all(rule.conditions, self._inputs, marks=self._marks)
 
 
@@ -72,10 +75,12 @@ def _list_lines(model: RuleModel) -> list[str]:
         overall_rate(model),
     )
     lines, counts = [f"# A row takes the first rule that it matches.{wording.footnotes}", ""], []
-    for position, rule in enumerate(model.rule_list):
+    for position, rule in enumerate(model.rules_by_id.values()):
         start = f"IF {wording.tests(rule) or 'TRUE'} THEN" if rule.conditions or not position else "ELSE"
         statistics = spell_statistics(rule.outcome, model, overall)
         line = f"{rule.id}: {start} {target} = {spell_value(rule.outcome.prediction)}"
+        for keyword, text in (("NAME", rule.name), ("REASON", rule.reason)):
+            line += f" {keyword} {spell_value(text)}" if text else ""
         lines.append(f"{line}  [{statistics}]" if statistics else line)
         if numbers := exact_counts(rule.outcome):
             counts.append(f"{rule.id}: {spell_list(numbers)}")

@@ -2,7 +2,7 @@
 
 import attrs
 
-from rulekit.ruletext.condition_syntax import ParsedTest, read_tests
+from rulekit.ruletext.condition_syntax import ParsedTest, read_clauses
 from rulekit.ruletext.tokens import Token, Tokens
 
 _MAX_ID_DIGITS = 18
@@ -28,11 +28,17 @@ class Statistics:
 class WrittenRule:
     start: Token
     id: int | None
-    tests: list[ParsedTest]
+    clauses: list[list[ParsedTest]]
     target: Token | None
     prediction: Token  # or the points
     statistics: Statistics | None
     has_points: bool = False
+    name: str = ""
+    reason: str = ""
+
+    @property
+    def tests(self) -> list[ParsedTest]:
+        return [test for clause in self.clauses for test in clause]
 
 
 @attrs.frozen
@@ -155,27 +161,42 @@ def _id(tokens: Tokens) -> int:
 
 
 def _rule(tokens: Tokens) -> WrittenRule:
-    start, tests = tokens.peek(), []
+    start = tokens.peek()
+    clauses: list[list[ParsedTest]] = [[]]
     rule_id = _id(tokens) if start.kind == "number" and tokens.peek(1).key != "IF" else None
     if tokens.peek().kind == "number":
         points = tokens.number()
         tokens.expect("IF", "IF after the points")
-        tests = read_tests(tokens)
+        clauses = read_clauses(tokens)
+        if len(clauses) > 1:
+            raise start.error("a rule with points has no OR. Use IN, or write rules that do not overlap.")
         if tokens.peek().key == "THEN":
             raise tokens.peek().error(
                 "a rule with points has no THEN. If that number is an id, put ':' after it."
             )
         statistics = _statistics(tokens) if tokens.accept("[") else None
-        return WrittenRule(start, rule_id, tests, None, points, statistics, has_points=True)
+        return WrittenRule(start, rule_id, clauses, None, points, statistics, has_points=True)
     if not tokens.accept("ELSE") or tokens.peek().key == "IF":
         tokens.expect("IF", "IF or ELSE")
-        tests = [] if tokens.accept("TRUE") else read_tests(tokens)
-        tokens.expect("THEN", "AND or THEN")
+        clauses = [[]] if tokens.accept("TRUE") else read_clauses(tokens)
+        tokens.expect("THEN", "AND, OR or THEN")
     target = tokens.name() if tokens.peek(1).key == "=" else None
     tokens.accept("=")
     prediction = tokens.value()
+    words = _words(tokens, {})
     statistics = _statistics(tokens) if tokens.accept("[") else None
-    return WrittenRule(start, rule_id, tests, target, prediction, statistics)
+    words = _words(tokens, words)
+    name, reason = words.get("NAME", ""), words.get("REASON", "")
+    return WrittenRule(start, rule_id, clauses, target, prediction, statistics, name=name, reason=reason)
+
+
+def _words(tokens: Tokens, found: dict[str, str]) -> dict[str, str]:
+    """`found`, and any NAME or REASON that comes next."""
+    while (start := tokens.peek()).key in ("NAME", "REASON"):
+        _refuse_repeat(start.key in found, start, f"this rule's {start.key.lower()}")
+        tokens.accept(start.key)
+        found = found | {start.key: tokens.take("text in double quotes", "quoted").text}
+    return found
 
 
 def _statistics(tokens: Tokens) -> Statistics:

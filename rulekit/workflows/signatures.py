@@ -22,6 +22,7 @@ compare = Keywords(
 predict = Keywords(_READING)
 predict_proba = Keywords(_READING)
 rule_ids = Keywords(_READING)
+rule_reasons = Keywords(_READING)
 sums = Keywords(_READING)
 points = Keywords(_READING)
 reasons = Keywords(_READING)

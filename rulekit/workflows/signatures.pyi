@@ -667,6 +667,41 @@ def rule_ids(
         rename_duplicates: Number columns that share a name: x, x_2, x_3.
     """
 
+def rule_reasons(
+    self: Any,
+    data: Data,
+    *,
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    **options: Any,
+) -> pl.Series:
+    """The reason of the rule that each row takes. For want of one, its name or else its conditions.
+
+    Keyword Args:
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+    """
+
 def sums(
     self: Any,
     data: Data,
