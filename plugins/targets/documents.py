@@ -9,7 +9,15 @@ import numpy as np
 
 from rulekit import Model, Outcome, RulekitError, RuleModel, Scorecard, Target, Tree, parse_rules
 from rulekit.compiler import Trial, render, visible
-from rulekit.ruletext import describe, describe_all, round_scores, rule_text, spell_name, spell_value
+from rulekit.ruletext import (
+    describe,
+    describe_all,
+    describe_rule,
+    round_scores,
+    rule_text,
+    spell_name,
+    spell_value,
+)
 
 
 @attrs.frozen
@@ -38,7 +46,13 @@ def _markdown(model: Model, _options: object) -> str:
     if not isinstance(model, RuleModel):
         raise _cannot_show(model, "A table", "Export it as code, or make a short model of it with `distil`.")
     names = ["support", _figure_name(model)]
-    return render("markdown.jinja", names=names, figures=_figures, **shared)
+    rules = list(model.rules_by_id.values())
+    context = {
+        "rules": rules,
+        "has_reasons": any(rule.reason for rule in rules),
+        "describe_rule": describe_rule,
+    }
+    return render("markdown.jinja", names=names, figures=_figures, **context, **shared)
 
 
 def _score_table(card: Scorecard) -> list[tuple[int, float]]:
@@ -94,8 +108,9 @@ def _figures(model: RuleModel, outcome: Outcome) -> dict[str, str]:
 def _answer(model: RuleModel, rule_id: int) -> tuple[str, ...]:
     outcome = model.outcomes[rule_id]
     prediction = spell_value(outcome.prediction) if model.classes else f"{outcome.prediction:.6g}"
+    title = f"rule {rule_id} {model.rules_by_id[rule_id].name}".rstrip()
     figures = (f"{name} {figure}" for name, figure in _figures(model, outcome).items())
-    return f"{spell_name(model.target.name)} = {prediction}", ", ".join([f"rule {rule_id}", *figures])
+    return f"{spell_name(model.target.name)} = {prediction}", ", ".join([title, *figures])
 
 
 def _tree_shapes(tree: Tree) -> Iterator[Shape]:
@@ -113,12 +128,13 @@ def _tree_shapes(tree: Tree) -> Iterator[Shape]:
 
 def _list_shapes(model: RuleModel) -> Iterator[Shape]:
     arrow: tuple[int | None, str] = (None, "")
-    for position, rule in enumerate(model.rule_list):
-        if not rule.conditions or rule is model.rule_list[-1]:
+    for position, rule in enumerate(model.rules_by_id.values()):
+        if not rule.conditions or position == model.n_rules - 1:
             yield Shape(2 * position, _answer(model, rule.id), True, *arrow)
             return
-        first, *others = (describe_all([test], model.inputs) for test in rule.conditions)
-        yield Shape(2 * position, (first, *(f"AND {test}" for test in others)), False, *arrow)
+        word, parts = ("OR", rule.clauses) if rule.alternatives else ("AND", zip(rule.conditions))
+        first, *others = (describe_all(part, model.inputs) for part in parts)
+        yield Shape(2 * position, (first, *(f"{word} {part}" for part in others)), False, *arrow)
         yield Shape(2 * position + 1, _answer(model, rule.id), True, 2 * position, "yes")
         arrow = 2 * position, "no"
 

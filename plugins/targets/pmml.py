@@ -6,6 +6,7 @@ import math
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -14,6 +15,7 @@ from rulekit import CannotRun, Column, Model, RulekitError, RuleModel, Scorecard
 from rulekit.compiler import (
     SAFE_INTEGER,
     CodeOptions,
+    Decision,
     Language,
     Program,
     Trial,
@@ -63,9 +65,19 @@ def _write_rules(model: RuleModel, options: CodeOptions) -> str:
     program = lower(model, attrs.evolve(options, output="rule_id", of_class=None))
     counted = all(outcome.support is not None for outcome in model.outcomes.values())
     shares = {label: _field("probability", label) for label in model.classes} if counted else {}
-    target = "target" if model.target.name in ("", "prediction", "rule_id") else model.target.name
-    context = {"target": target, "shares": shares, "branch_numbers": itertools.count(1)}
-    return _render("pmml_rules.jinja", model, program, {target, "rule_id", *shares.values()}, context)
+    target = "target" if model.target.name in ("", "prediction", "rule_id", "reason") else model.target.name
+    context: dict[str, Any] = {"target": target, "shares": shares, "branch_numbers": itertools.count(1)}
+    context |= {"branches": _branches, "reasons": model.reason_texts if options.output == "reason" else {}}
+    added = {target, "rule_id", *shares.values(), *["reason"] * (options.output == "reason")}
+    return _render("pmml_rules.jinja", model, program, added, context)
+
+
+def _branches(decision: Decision) -> Iterator[tuple[object, Decision]]:
+    """No two nodes may have one id, so the clauses of a rule with OR share a node."""
+    for then, arms in itertools.groupby(decision.arms, lambda arm: arm.then):
+        first, *others = (_PMML.formula(*arm.tests) for arm in arms)
+        if then != Decision((), decision.value):
+            yield {"op": "or", "parts": [first, *others]} if others else first, then
 
 
 def _render(template: str, model: Model, program: Program, added: set[str], context: dict[str, Any]) -> str:

@@ -44,7 +44,8 @@ def read_clauses(tokens: Tokens, depth: int = 0) -> list[list[ParsedTest]]:
 
 
 def _conjunction(tokens: Tokens, depth: int) -> list[list[ParsedTest]]:
-    start, factors, loose_or = tokens.peek(), [], None
+    start, loose_or = tokens.peek(), None
+    factors: list[list[list[ParsedTest]]] = []
     while not factors or tokens.accept("AND"):
         if tokens.accept("("):
             factors.append(read_clauses(tokens, depth + 1))
@@ -62,7 +63,7 @@ def _conjunction(tokens: Tokens, depth: int) -> list[list[ParsedTest]]:
 def _check_size(n_clauses: int, start: Token) -> None:
     if n_clauses > MAX_CLAUSES:
         raise start.error(
-            f"multiplied out, this rule has over {MAX_CLAUSES:,} alternatives. Use IN, or write several rules."
+            f"multiplied out, this rule has over {MAX_CLAUSES:,} alternatives. Use IN, or split the rule."
         )
 
 

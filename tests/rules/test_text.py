@@ -149,10 +149,10 @@ def test_a_fraction_on_a_whole_number_column_keeps_its_meaning():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("IF x > 1 y = a", "Line 1, column 10: expected AND or THEN"),
+        ("IF x > 1 y = a", "Line 1, column 10: expected AND, OR or THEN"),
         ("ELSE y = a\nIF x > THEN y = b", "Line 2, column 8: expected a value"),
         ('IF x = "open THEN y = a', "Line 1, column 8: this quote is not closed"),
-        ("IF x > 1 OR z > 1 THEN y = a", "Line 1, column 13: only MISSING or UNSEEN can follow OR"),
+        ("IF x > 1 OR THEN y = a", "Line 1, column 13: expected a column's name"),
         ("IF x > 1 THEN y = a\nELSE z = b", "Line 2, column 6: the rules predict 'y'"),
         ("1: IF x > 1 THEN y = a\n1: ELSE y = b", "Line 2, column 1: there is already a rule 1"),
         ("IF x > 1 THEN y = a", "no rule takes rows where x <= 1"),
