@@ -32,7 +32,7 @@ class ColumnCounts:
     counts: tuple[int, ...]  # each is worth so many unweighted rows
 
     def __attrs_post_init__(self) -> None:
-        check_counts(self.counts)
+        check_counts(list(self.counts))
 
 
 @attrs.frozen
@@ -159,5 +159,7 @@ def _branches(test: OneOf | CategorySplit) -> tuple[dict[Value | None, int], int
     """The branch of each named value and of None, and that of any other value."""
     if isinstance(test, OneOf):
         return {None: test.missing, **dict.fromkeys(test.values, not test.negated)}, test.negated
-    named = {value: branch for branch, group in enumerate(test.groups) for value in group}
+    named: dict[Value | None, int] = {
+        value: branch for branch, group in enumerate(test.groups) for value in group
+    }
     return {None: test.missing, **named}, test.unseen
