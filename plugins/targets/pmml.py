@@ -67,8 +67,9 @@ def _write_rules(model: RuleModel, options: CodeOptions) -> str:
     shares = {label: _field("probability", label) for label in model.classes} if counted else {}
     target = "target" if model.target.name in ("", "prediction", "rule_id", "reason") else model.target.name
     context: dict[str, Any] = {"target": target, "shares": shares, "branch_numbers": itertools.count(1)}
-    context |= {"branches": _branches, "reasons": model.reason_texts if options.output == "reason" else {}}
-    added = {target, "rule_id", *shares.values(), *["reason"] * (options.output == "reason")}
+    reasons = model.reason_texts if str(options.output) == "reason" else {}
+    context |= {"branches": _branches, "reasons": reasons}
+    added = {target, "rule_id", *shares.values(), *["reason"] * bool(reasons)}
     return _render("pmml_rules.jinja", model, program, added, context)
 
 

@@ -18,6 +18,7 @@ from rulekit.model.absence import notice_emptied
 from rulekit.model.checks import check_features, check_target
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition
+from rulekit.model.profile import Bins, Profile, bins_of
 from rulekit.model.reading import FileReading
 from rulekit.model.splits import Split
 from rulekit.model.values import FrameReader
@@ -45,6 +46,7 @@ class Model(abc.ABC):
     positive: Value | None = None  # the class that is the event, if one was named
     exposure: str | None = None  # the column that the predictions are a rate per; they do not need it
     reading: FileReading = attrs.field(default=FileReading(), eq=False)  # for files of new data
+    profile: Profile = attrs.field(default=Profile(), eq=False)  # of the training rows, for drift
 
     @property
     @abc.abstractmethod
@@ -97,6 +99,11 @@ class Model(abc.ABC):
             for column in self.features
             if (named := self.constants.get(column.name)) is not None
         }
+
+    @functools.cached_property
+    def bins(self) -> list[Bins]:
+        """For each tested column, the bins in which its drift is measured."""
+        return bins_of(self.inputs, self._tests())
 
     @with_keywords(signatures.predict)
     def predict(self, data: Data, **options: Any) -> pl.Series:
