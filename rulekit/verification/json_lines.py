@@ -7,7 +7,7 @@ import os
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import attrs
 
 from rulekit.base.atomic import StrPath, replacing
 from rulekit.base.errors import RulekitError
-from rulekit.base.options import build_options, split_options
+from rulekit.base.options import build_options, option, split_options
 from rulekit.base.registry import Registry
 from rulekit.compiler import CannotRun, CodeOptions, Target, Trial, json_literal, renamed
 from rulekit.compiler.exporting import find_target
@@ -32,20 +32,28 @@ _CODE_FILE = "{file}"  # in a command, stands for the path of the code
 _SHOWN = 2000  # characters of what a failed command said
 
 
+@attrs.frozen
+class CommandOptions:
+    run: str | None = option(
+        None,
+        help="Check this command, which reads rows and prints answers as JSON Lines. "
+        "In it, {file} stands for the path of the exported code.",
+    )
+
+
 def run_by_command(
-    command: str | Sequence[str], target: StrPath | Target | None, file: StrPath | None, installed: Registry
+    command: str, target: StrPath | Target | None, file: StrPath | None, installed: Registry
 ) -> Target:
     """The target, with `command` to run it. With no target, the command is a program that stands ready."""
     try:
-        words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else list(command)
+        words = shlex.split(command, posix=os.name != "nt")
     except ValueError as error:
         raise RulekitError(f"Cannot split the command into words: {error}. Mend its quotes.") from None
     if not words:
         raise RulekitError("The command to run is empty. Name a program.")
-    words = [os.fspath(word) for word in words]
     takes_code = any(_CODE_FILE in word for word in words)
     if target is None and file is None and takes_code:
-        raise RulekitError(f"There is no code for {_CODE_FILE}. Give a target (--to) or a file (--file).")
+        raise RulekitError(f"There is no code for {_CODE_FILE}. Give --to, --dialect or --file.")
     if target is not None and file is None and not takes_code:
         raise RulekitError(
             f"The command would never see the exported code. Put {_CODE_FILE} where its path belongs, "
