@@ -24,6 +24,7 @@ from .engine.totals import Splits as Splits
 from .engine.totals import Totals as Totals
 from .engine.totals import divide as divide
 from .evaluation import Evaluation as Evaluation
+from .evaluation.drift import Drift as Drift
 from .importing.importer import Importer as Importer
 from .importing.importer import import_model as import_model
 from .importing.sklearn import from_sklearn as from_sklearn
@@ -65,6 +66,7 @@ from .workflows.explanation import explain as explain
 from .workflows.fitting import fit as fit
 from .workflows.fitting import fit_rules as fit_rules
 from .workflows.fitting import fit_scorecard as fit_scorecard
+from .workflows.monitoring import monitor as monitor
 
 __version__: str
 from .base.jit import kernel as kernel

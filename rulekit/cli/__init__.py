@@ -25,6 +25,7 @@ _COMMANDS = {
     "evaluate": "Measure a model, and each of its rules, on a table.",
     "verify": "Run exported code on a real engine, and compare it with the model.",
     "report": "Write an HTML page on a model.",
+    "monitor": "Check whether newer rows have drifted.",
     "explain": "Show how every column scored at a node of a tree.",
     "compare": "Cross-validate learners, algorithms or criteria on a table.",
     "build": "Fit, verify and export everything that rulekit.toml names.",

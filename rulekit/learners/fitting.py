@@ -103,6 +103,8 @@ class FitJob:
 
     def fit(self, table: Table | LargeTable) -> tuple[Model, BinnedTable]:
         """The model, and what the learner made it from."""
+        from rulekit.learners.profiles import with_profile  # which imports Numba
+
         learner = self.learner
         with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):
             model = learner.fit(binned, self.configuration.settings)
@@ -118,7 +120,7 @@ class FitJob:
             self.configuration.advise(model)
         if not model.method:
             model = attrs.evolve(model, method=learner.name)
-        return remember_reading(model, self.reading, table.found), binned
+        return with_profile(remember_reading(model, self.reading, table.found), binned.prepared), binned
 
     @contextmanager
     def binned(self, table: Table | LargeTable) -> Iterator[BinnedTable]:

@@ -117,11 +117,11 @@ def bins_of(inputs: Mapping[str, Column], tests: Iterable[Condition | Split]) ->
     ]
 
 
-def profile_of(bins: Iterable[Bins], rows: pl.DataFrame, weights: NDArray[Any] | None) -> Profile:
+def profile_of(bins: Iterable[Bins], rows: Mapping[str, pl.Series], weights: NDArray[Any] | None) -> Profile:
     row_weight = 1.0 if weights is None else float(f"{(weights**2).sum() / weights.sum():.4g}")
     columns = []
     for one in bins:
-        counts = np.bincount(one.positions(rows.get_column(one.column.name)), weights, one.size) / row_weight
+        counts = np.bincount(one.positions(rows[one.column.name]), weights, one.size) / row_weight
         columns.append(ColumnCounts(one.column.name, one.checksum, tuple(map(round, counts.tolist()))))
     return Profile(tuple(columns), row_weight)
 

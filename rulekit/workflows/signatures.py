@@ -9,6 +9,7 @@ _READING = "rulekit.tables:ReadOptions"
 _LEARNER = "rulekit.learners.fitting:LearnerOptions"
 _DATA = "rulekit.backends.preparing.options:DataOptions"
 _FILE_OR_DATABASE = (_READING, "rulekit.backends:SourceOptions")
+_DRIFT = "rulekit.evaluation.drift:DriftOptions"
 _COUNTING = "rulekit.evaluation.totals:CountOptions"
 
 fit = Keywords(_LEARNER, "learner tree", _DATA, *_FILE_OR_DATABASE)
@@ -29,6 +30,7 @@ reasons = Keywords(_READING)
 refit = Keywords("learner scorecard", *_FILE_OR_DATABASE)
 evaluate = Keywords("rulekit.evaluation:IntervalOptions", _COUNTING, _READING)
 recount = Keywords(_COUNTING, _READING)
+monitor = Keywords(_DRIFT, "rulekit.evaluation.drift:MonitorOptions", _READING)
 report = Keywords("rulekit.report:ReportOptions", _COUNTING, _READING)
 export = Keywords("target")
 to_polars = Keywords("target polars")

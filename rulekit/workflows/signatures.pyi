@@ -5,7 +5,7 @@ import polars as pl
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from rulekit import Algorithm, Criterion, Data, Dialect, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Scorecard, Target, Tree, Verification
+from rulekit import Algorithm, Criterion, Data, Dialect, Drift, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Scorecard, Target, Tree, Verification
 from typing import Any, Literal, overload
 from rulekit.base.atomic import StrPath
 
@@ -957,6 +957,59 @@ def recount(
         weights: A column that says how many rows each row stands for.
         value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
         positive: The class that is the event. By default, the model's.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+    """
+
+def monitor(
+    model: Model,
+    data: Data,
+    *,
+    reference: str | Any = None,
+    reference_table: str | None = None,
+    outcome: str | None = None,
+    max_psi: float = 0.1,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    target: str | None = None,
+    weights: str | None = None,
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    **options: Any,
+) -> Drift:
+    """Compare `data`, which need not have outcomes yet, with training or with a reference table.
+
+    Keyword Args:
+        reference: A table of earlier rows to compare with, in place of training.
+        reference_table: If the reference is a database URL: its table.
+        outcome: COLUMN=VALUE: the event whose rate is watched, such as status=bad. By default, precision.
+        max_psi: A PSI above this is drift, if it is beyond chance.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
+        target: The column of true answers, if not the one that the model predicts.
+        weights: A column that says how many rows each row stands for.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
         decimal: The decimal mark: 1.5 or 1,5.

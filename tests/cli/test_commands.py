@@ -17,6 +17,7 @@ COMMANDS = [
     "evaluate",
     "verify",
     "report",
+    "monitor",
     "explain",
     "compare",
     "build",

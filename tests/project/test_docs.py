@@ -4,7 +4,7 @@ A page's blocks run in order, in a scratch copy of docs/examples. `python` block
 `console` block, the lines after each `$ command` must appear in its output, with `...` for anything; so must
 a `text` block marked `output` in what the `python` block before it printed. A block with `title="name"` is
 written to that file. `sh` blocks, which install things, are left to test_install.py. A command must fail if
-the docs show an `error:` line or a traceback for it, and must succeed otherwise.
+the docs show an `error:` line, drift or a traceback, and must succeed otherwise.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from support.needs import EXAMPLES, PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FAILURE = re.compile(r"^error: |^Traceback", re.MULTILINE)
+FAILURE = re.compile(r"^error: |^Drift, in |^Traceback", re.MULTILINE)
 
 
 def assert_shown(expected, output):
