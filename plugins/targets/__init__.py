@@ -5,7 +5,7 @@ from rulekit import Target, hookimpl
 
 @hookimpl
 def rulekit_targets() -> list[Target]:
-    from . import documents, javascript, pmml, python, sql
+    from . import compiled, documents, javascript, pmml, python, sql
 
-    modules = (documents, javascript, pmml, python, sql)
+    modules = (compiled, documents, javascript, pmml, python, sql)
     return [target for module in modules for target in module.TARGETS]

@@ -2,7 +2,8 @@
 
 from rulekit.compiler.dialect import Binding, Dialect
 from rulekit.compiler.exporting import DialectOptions, export, sql_expression, to_polars
-from rulekit.compiler.language import Language
+from rulekit.compiler.functions import SET_FUNCTION_SIZE, Function, Functions
+from rulekit.compiler.language import Junction, Language
 from rulekit.compiler.literals import (
     SAFE_INTEGER,
     fits_a_double,
@@ -15,7 +16,7 @@ from rulekit.compiler.literals import (
     visible,
 )
 from rulekit.compiler.lowering import lower, probability_of
-from rulekit.compiler.outputs import CodeOptions, check_output, chosen_class, renamed
+from rulekit.compiler.outputs import CodeOptions, check_output, chosen_class, renamed, result_column
 from rulekit.compiler.program import Arm, Decision, Program, Test
 from rulekit.compiler.python import load_module, polars_source, python_source
 from rulekit.compiler.rendering import code_context, render
@@ -25,6 +26,7 @@ from rulekit.compiler.target import CannotRun, Target, Trial
 
 __all__ = [
     "SAFE_INTEGER",
+    "SET_FUNCTION_SIZE",
     "Arm",
     "Binding",
     "CannotRun",
@@ -32,6 +34,9 @@ __all__ = [
     "Decision",
     "Dialect",
     "DialectOptions",
+    "Function",
+    "Functions",
+    "Junction",
     "Language",
     "Program",
     "Target",
@@ -60,6 +65,7 @@ __all__ = [
     "quoted",
     "renamed",
     "render",
+    "result_column",
     "short_double",
     "sql_expression",
     "to_polars",

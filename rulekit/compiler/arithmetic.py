@@ -14,20 +14,25 @@ class Arithmetic(NamedTuple):
     op: Literal["number", "sum", "+", "-", "*", "/", "exp", "clip"]
     args: tuple[Any, ...]
 
-    def infix(self, sums: Sequence[str], number: Callable[[float], str], exp: str, clip: str) -> str:
-        """`sums` stand as they are, so each is a name or has brackets. `exp` and `clip` are patterns."""
+    def infix(
+        self, sums: Sequence[str], number: Callable[[float], str], exp: str, clip: str, product: str = "{}"
+    ) -> str:
+        """`sums` stand as they are, so each is a name or has brackets. The other texts are patterns.
+
+        `product` goes round each product, where a compiler might fuse it with an addition.
+        """
         if self.op == "number":
             return number(self.args[0])
         if self.op == "sum":
             return str(sums[self.args[0]])
-        parts = [part.infix(sums, number, exp, clip) for part in self.args]
+        parts = [part.infix(sums, number, exp, clip, product) for part in self.args]
         if self.op not in _PRECEDENCE:
             return (exp if self.op == "exp" else clip).format(*parts)
         for at, part in enumerate(self.args):
             # Doubles are not associative, so an equal operator needs brackets anywhere but on the left.
             if part.op in _PRECEDENCE and _PRECEDENCE[part.op] < _PRECEDENCE[self.op] + (at > 0):
                 parts[at] = f"({parts[at]})"
-        return f" {self.op} ".join(parts)
+        return (product if self.op == "*" else "{}").format(f" {self.op} ".join(parts))
 
     def walk(self) -> list["Arithmetic"]:
         """This step and all those under it."""

@@ -23,6 +23,7 @@ class Compare:
     column: Column
     sign: str
     value: Value
+    negated: bool = False  # only for a kind among the language's `nan_for_missing`
     op: ClassVar = "compare"
 
 
@@ -51,6 +52,8 @@ class Junction:
 Atom = Missing | Compare | Between | InSet
 Formula = Atom | Junction
 
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
 
 @attrs.frozen(kw_only=True)
 class Language:
@@ -70,6 +73,7 @@ class Language:
     set_size: Callable[[Column, tuple[Value, ...]], int] | None = None  # the most of these values in one set
     nan_kinds: tuple[str, ...] = ()  # the kinds of column in which NaN is not null, and needs its own test
     nan_is_greatest: bool = True  # otherwise NaN fails both < and >
+    nan_for_missing: tuple[str, ...] = ()  # the kinds of column that hold every null as an IEEE NaN
 
     def formula(self, *tests: Test) -> Formula:
         """True for the rows that pass all the tests. Where nulls are "unknown", never negate it."""
@@ -96,6 +100,13 @@ class Language:
 
         return spell
 
+    def sets(self, test: Test) -> list[InSet]:
+        """The in-set atoms of a test's formula."""
+        formulas = [self._guarded(test)]
+        for formula in formulas:
+            formulas += formula.parts if isinstance(formula, Junction) else ()
+        return [formula for formula in formulas if isinstance(formula, InSet)]
+
     def needs_nan_test(self, test: Test) -> bool:
         if test.missing is None or test.column.kind not in self.nan_kinds:
             return False
@@ -109,7 +120,10 @@ class Language:
         if missing is None:
             return comparison[0]
         guards: list[Formula] = []
-        if self._answer_for_null(test) != missing:
+        if column.kind in self.nan_for_missing and len(test.bounds) == 1 and missing:
+            sign, value = test.bounds[0]
+            comparison = [Compare(column, _OPPOSITES[sign], value, negated=True)]
+        elif self._answer_for_null(test) != missing:
             guards.append(Missing(column, negated=not missing))
         if self.nan_kinds and self.needs_nan_test(test):
             guards.append(Missing(column, negated=not missing, op="nan"))
@@ -121,6 +135,8 @@ class Language:
 
     def _answer_for_null(self, test: Test) -> bool | None:
         """What the comparison gives with no guard; None if that cannot be relied on."""
+        if test.column.kind in self.nan_for_missing and (test.bounds or test.values):
+            return test.negated
         if self.nulls == "unknown" and (test.bounds or test.values):
             return False
         return test.negated if self.nulls == "unequal" and test.values else None
