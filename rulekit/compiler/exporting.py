@@ -129,6 +129,8 @@ def _fill(template: str | Path, label: str, language: Language, model: Model, op
             rule.id: [Test.of(test, columns[test.column]) for test in rule.conditions]
             for rule in model.rule_list
         }
+        if len(model.rule_list) > model.n_rules:
+            context["tests"] = jinja2.StrictUndefined("rules with OR have no `tests`; use `program.decision`")
     else:
         absent = jinja2.StrictUndefined("a sum has no `rules` or `tests`; it has `program.sums`")
         context |= {"rules": absent, "tests": absent}

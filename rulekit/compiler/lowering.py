@@ -112,6 +112,7 @@ def _purpose(model: Model, options: CodeOptions) -> str:
     return {
         "label": f"the predicted {name}",
         "rule_id": f"the id of the rule that predicts {name}",
+        "reason": f"the reason for the predicted {name}",
         "score": f"the score for {name}",
         "reasons": f"the rules that weigh most in the score for {name}",
     }[options.output]

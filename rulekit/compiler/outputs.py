@@ -14,7 +14,7 @@ from rulekit.model.rulemodel import RuleModel
 from rulekit.model.scorecard import MAX_REASONS, Scorecard
 from rulekit.model.sums import SumModel
 
-Output = Literal["label", "probability", "rule_id", "score", "reasons"]
+Output = Literal["label", "probability", "rule_id", "reason", "score", "reasons"]
 
 
 @attrs.frozen
@@ -41,7 +41,7 @@ class CodeOptions:
 
 def check_output(model: Model, options: CodeOptions) -> None:
     """Refuse an output that this kind of model does not have."""
-    own = ["rule_id"] if isinstance(model, RuleModel) else ["score"]
+    own = ["rule_id", "reason"] if isinstance(model, RuleModel) else ["score"]
     if isinstance(model, Scorecard):
         own.append("reasons")
     outputs = ["label", "probability", *own] if model.classes else ["label", *own]
@@ -60,8 +60,8 @@ def check_output(model: Model, options: CodeOptions) -> None:
 def result_column(model: Model, options: CodeOptions) -> Column:
     if options.output == "label":
         return attrs.evolve(model.target if model.classes else Column("", "Float64"), name="prediction")
-    if options.output == "reasons":
-        return Column("reasons", "String")
+    if options.output in ("reason", "reasons"):
+        return Column(options.output, "String")
     is_whole = options.output == "rule_id" or (options.output == "score" and isinstance(model, Scorecard))
     return Column(options.output, "Int64" if is_whole else "Float64")
 
@@ -71,6 +71,8 @@ def answers(model: RuleModel, options: CodeOptions) -> dict[int, Value]:
     outcomes = model.outcomes.items()
     if options.output == "rule_id":
         return {rule_id: rule_id for rule_id, _ in outcomes}
+    if options.output == "reason":
+        return dict(model.reason_texts)
     if options.output == "probability":
         position = model.classes.index(chosen_class(model, options))
         return {rule_id: model.probabilities(outcome)[position] for rule_id, outcome in outcomes}

@@ -1084,10 +1084,13 @@ def export(
     target: StrPath | Target = 'rules',
     *,
     plugins: Iterable[StrPath] = (),
-    output: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] = 'label',
+    output: Literal['label', 'probability', 'rule_id', 'reason', 'score', 'reasons'] = 'label',
     of_class: str | bool | int | float | Decimal | date | datetime | None = None,
     top: int = 3,
     columns: Mapping[str, str] = {},
+    prefix: str = 'model',
+    package: str | None = None,
+    class_name: str = 'Model',
     dialect: str | Dialect = 'duckdb',
     collate: bool = True,
     form: Literal['expression', 'select', 'view', 'dbt'] = 'expression',
@@ -1105,6 +1108,9 @@ def export(
         of_class: Whose probability is returned. By default the positive class, or else the later of two.
         top: The most reasons that a row gets, with output='reasons'.
         columns: Read a column of the model under another name: MODEL_NAME=OTHER_NAME.
+        prefix: What the public names of C code start with.
+        package: The package of Java or Go code, or the namespace of C# code.
+        class_name: The class of Java or C# code. A Java file's name sets it.
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
         form: A bare CASE, a SELECT, a CREATE VIEW or a dbt macro.
@@ -1116,7 +1122,7 @@ def export(
 def to_polars(
     self: Any,
     *,
-    output: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] = 'label',
+    output: Literal['label', 'probability', 'rule_id', 'reason', 'score', 'reasons'] = 'label',
     of_class: str | bool | int | float | Decimal | date | datetime | None = None,
     top: int = 3,
     columns: Mapping[str, str] = {},
@@ -1140,10 +1146,13 @@ def verify(
     code: str | bytes | None = None,
     file: StrPath | None = None,
     plugins: Iterable[StrPath] = (),
-    output: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] = 'label',
+    output: Literal['label', 'probability', 'rule_id', 'reason', 'score', 'reasons'] = 'label',
     of_class: str | bool | int | float | Decimal | date | datetime | None = None,
     top: int = 3,
     columns: Mapping[str, str] = {},
+    prefix: str = 'model',
+    package: str | None = None,
+    class_name: str = 'Model',
     dialect: str | Dialect = 'duckdb',
     collate: bool = True,
     form: Literal['expression', 'select', 'view', 'dbt'] = 'expression',
@@ -1174,6 +1183,9 @@ def verify(
         of_class: Whose probability is returned. By default the positive class, or else the later of two.
         top: The most reasons that a row gets, with output='reasons'.
         columns: Read a column of the model under another name: MODEL_NAME=OTHER_NAME.
+        prefix: What the public names of C code start with.
+        package: The package of Java or Go code, or the namespace of C# code.
+        class_name: The class of Java or C# code. A Java file's name sets it.
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
         form: A bare CASE, a SELECT, a CREATE VIEW or a dbt macro.
