@@ -24,6 +24,9 @@ from .engine.totals import Splits as Splits
 from .engine.totals import Totals as Totals
 from .engine.totals import divide as divide
 from .evaluation import Evaluation as Evaluation
+from .evaluation.diffing import ChangedRegion as ChangedRegion
+from .evaluation.diffing import Diff as Diff
+from .evaluation.diffing import diff as diff
 from .evaluation.drift import Drift as Drift
 from .importing.importer import Importer as Importer
 from .importing.importer import import_model as import_model

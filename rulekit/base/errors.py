@@ -34,6 +34,12 @@ class PluginError(RulekitError):
     """A fault in a plugin. The plugin's own exception, if any, is the cause."""
 
 
+class AbsentColumn(RulekitError):
+    """New data lacks a column. A caller that knows what the column is for may add advice."""
+
+    column = ""
+
+
 def listed(names: Iterable[object]) -> str:
     """Quote names for a message, cutting a long list short."""
     quoted = [repr(name) if isinstance(name, str) else str(name) for name in names]
@@ -67,7 +73,9 @@ def absent_column(name: str, present: Iterable[str]) -> RulekitError:
     """The error for new data that lacks a column of the model."""
     near = nearest(name, present)
     mend = "Add it" if near is None else f"If {near!r} holds it, rename that"
-    return RulekitError(f"The model needs column {name!r}, which the data does not have. {mend}.")
+    error = AbsentColumn(f"The model needs column {name!r}, which the data does not have. {mend}.")
+    error.column = name
+    return error
 
 
 @contextmanager

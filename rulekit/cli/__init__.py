@@ -23,6 +23,7 @@ _COMMANDS = {
     "export": "Write a model as SQL, Python, rules or another target.",
     "predict": "Apply a model to a table.",
     "evaluate": "Measure a model, and each of its rules, on a table.",
+    "diff": "Show where two models disagree, or prove that they never do.",
     "verify": "Run exported code on a real engine, and compare it with the model.",
     "report": "Write an HTML page on a model.",
     "monitor": "Check whether newer rows have drifted.",

@@ -9,9 +9,11 @@ from rulekit.base.atomic import write_text
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import share_options
 from rulekit.cli.flags import check_output, flags_for, given
-from rulekit.evaluation import Evaluation, IntervalOptions, with_totals
+from rulekit.evaluation import Evaluation, IntervalOptions, evaluate, with_totals
 from rulekit.evaluation.measures import measure
+from rulekit.evaluation.rows import OutcomeOptions
 from rulekit.evaluation.totals import CountOptions, count_rows
+from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 from rulekit.ruletext import model_text, open_model
 from rulekit.tables import ReadOptions
@@ -27,25 +29,31 @@ from rulekit.tables import ReadOptions
     metavar="FILE",
     help="Save the rules with statistics counted from DATA: as text, or as a model if FILE is *.json.",
 )
-@flags_for(CountOptions, IntervalOptions, ReadOptions)
+@flags_for(OutcomeOptions, CountOptions, IntervalOptions, ReadOptions)
 def command(model_path: str, data: str, as_json: bool, output: str | None, **flags: Any) -> None:
     """Measure MODEL, a saved model or a file of rules, on the table DATA.
 
     \b
     rulekit evaluate model.json holdout.csv
     rulekit evaluate model.json holdout.csv --value amount
+    rulekit evaluate policy.rules loans.csv --outcome status=bad
     rulekit evaluate edited.rules churn.csv --recount counted.rules
     """
     check_output(output, model_path, data)
     model, options = open_model(model_path), given(flags)
+    evaluation = _recounted(model, data, output, options) if output else evaluate(model, data, **options)
+    click.echo(_as_json(evaluation) if as_json else evaluation)
+
+
+def _recounted(model: Model, data: str, output: str, options: dict[str, Any]) -> Evaluation:
+    if not isinstance(model, RuleModel):
+        raise RulekitError("--recount is for trees and rule lists, where a row takes one rule. Drop it.")
+    if "outcome" in options:
+        raise RulekitError("--recount counts the model's own classes, not an --outcome. Drop one of them.")
     counting, reading, interval = share_options([CountOptions, ReadOptions, IntervalOptions], options)
     totals = count_rows(model, data, counting, reading)
-    if output:
-        if not isinstance(model, RuleModel):
-            raise RulekitError("--recount is for trees and rule lists, where a row takes one rule. Drop it.")
-        write_text(output, model_text(with_totals(model, totals), output))
-    evaluation = measure(model, totals, interval.level)
-    click.echo(_as_json(evaluation) if as_json else evaluation)
+    write_text(output, model_text(with_totals(model, totals), output))
+    return measure(model, totals, interval.level)
 
 
 def _as_json(evaluation: Evaluation) -> str:

@@ -5,9 +5,13 @@ from typing import Any
 
 import attrs
 
+from rulekit.base.errors import RulekitError, listed
 from rulekit.base.options import option, share_options
+from rulekit.evaluation.groups import USE_OUTCOME
 from rulekit.evaluation.measures import measure
+from rulekit.evaluation.outcomes import against_outcome
 from rulekit.evaluation.result import Evaluation
+from rulekit.evaluation.rows import OutcomeOptions
 from rulekit.evaluation.totals import ClassTotals, CountOptions, Totals, count_rows
 from rulekit.model.base import Model
 from rulekit.model.rule import Outcome
@@ -27,9 +31,23 @@ class IntervalOptions:
 
 
 def evaluate(model: Model, data: Data, **options: Any) -> Evaluation:
-    """Metrics, and tables of the classes, the rules, the gains and the calibration."""
-    counting, reading, interval = share_options([CountOptions, ReadOptions, IntervalOptions], options)
-    return measure(model, count_rows(model, data, counting, reading), interval.level)
+    """Metrics, and tables of the classes, the rules, the gains and the calibration.
+
+    With `outcome`, tables of the decisions and the rules against that.
+    """
+    counting, reading, interval, event = share_options(
+        [CountOptions, ReadOptions, IntervalOptions, OutcomeOptions], options
+    )
+    if event.outcome is not None:
+        return against_outcome(model, data, event.outcome, counting, reading, interval.level)
+    totals = count_rows(model, data, counting, reading)
+    if isinstance(totals, ClassTotals) and not totals.counts[:, : len(model.classes)].any():
+        found = totals.labels[len(model.classes) :]
+        raise RulekitError(
+            f"The model says {listed(model.classes)}, but the data says {listed(found)}, "
+            f"so accuracy would mean nothing. {USE_OUTCOME}"
+        )
+    return measure(model, totals, interval.level)
 
 
 def recount(model: RuleModel, data: Data, **options: Any) -> RuleSet:

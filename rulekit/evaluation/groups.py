@@ -33,18 +33,23 @@ from rulekit.model.sums import SumModel
 
 MOST_NEW_CLASSES = 1000  # with more, the column is hardly the target
 LEAST_PROBABILITY = float(np.finfo(float).eps)  # keeps logarithms finite, as in scikit-learn
+USE_OUTCOME = "To measure decisions against what happened, use --outcome COLUMN=VALUE."
 # Off memory, sums of floats are rounded to one of so many steps. That moves an AUC by about a millionth.
 _STEPS = 2**18
 
 
 @attrs.frozen
-class CountOptions(SourceOptions):
-    target: str | None = option(
-        None, help="The column of true answers, if not the one that the model predicts."
-    )
+class RowOptions(SourceOptions):
     weights: str | None = option(None, help="A column that says how many rows each row stands for.")
     value: str | None = option(
         None, help="A column of amounts, such as a loss, to show how much of the events' amount is caught."
+    )
+
+
+@attrs.frozen
+class CountOptions(RowOptions):
+    target: str | None = option(
+        None, help="The column of true answers, if not the one that the model predicts."
     )
     positive: str | Any = option(None, help="The class that is the event. By default, the model's.")
 
@@ -117,13 +122,13 @@ class Grouper:
         truth = self.as_truth(frame[self.target.name])
         rows = pl.DataFrame({"truth": truth, **self._answers(frame, truth)})
         roles = {"weight": self.options.weights, "value": self.options.value, "exposure": self.model.exposure}
-        numbers = {role: _numbers(frame, name, role) for role, name in roles.items() if name}
+        numbers = {role: as_numbers(frame[name], name, role) for role, name in roles.items() if name}
         rows = rows.with_columns(rows=pl.lit(1, pl.Int64), weight=1.0).with_columns(**numbers)
         weight, value, sums = pl.col("weight"), pl.col("value").fill_null(0), {}
         if self.options.weights:
-            sums["bad_weights"] = _unless(_is_amount(weight))
+            sums["bad_weights"] = _unless(is_amount(weight))
         if self.options.value:
-            sums |= {"value": weight * value, "bad_values": _unless(_is_amount(value))}
+            sums |= {"value": weight * value, "bad_values": _unless(is_amount(value))}
         if "log_loss" in rows.columns:
             sums["log_loss"] = weight * pl.col("log_loss")
         if self.model.classes:
@@ -146,7 +151,7 @@ class Grouper:
                 return converted
         raise RulekitError(
             f"Column {target.name!r} is {series.dtype} here, but the model predicts {target.dtype}. "
-            "Convert it to that type."
+            f"Convert it to that type. {USE_OUTCOME}"
         )
 
     def _answers(self, frame: pl.DataFrame, truth: pl.Series) -> dict[str, Any]:
@@ -181,7 +186,7 @@ class Grouper:
         error = truth - pl.col("prediction")
         if self.model.exposure:
             exposure = pl.col("exposure")
-            usable = _is_amount(exposure) & (truth >= 0) & ((exposure > 0) | (truth == 0))
+            usable = is_amount(exposure) & (truth >= 0) & ((exposure > 0) | (truth == 0))
             sums["bad_exposures"] = _unless(usable)
             error = pl.when(exposure > 0).then(truth / exposure - pl.col("prediction")).otherwise(0)
             mass = mass * exposure
@@ -212,14 +217,24 @@ def class_positions(values: pl.Series, classes: tuple[Value, ...], found: pl.Ser
     return values.replace_strict(found, positions, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
 
 
-def _numbers(frame: pl.DataFrame, name: str, role: str) -> pl.Series:
-    series = anonymous(frame[name])
+def bad_weights(name: str) -> RulekitError:
+    return RulekitError(
+        f"The weights in {name!r} must be finite numbers, none missing or negative, not all zero."
+    )
+
+
+def bad_values(name: str) -> RulekitError:
+    return RulekitError(f"The values in {name!r} must be finite and not negative. Mend such rows.")
+
+
+def as_numbers(series: pl.Series, name: str, role: str) -> pl.Series:
+    series = anonymous(series)
     if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         raise RulekitError(f"The {role}s in {name!r} must be numbers, not {series.dtype}. Convert them.")
     return series.cast(pl.Float64).fill_nan(None)
 
 
-def _is_amount(number: pl.Expr) -> pl.Expr:
+def is_amount(number: pl.Expr) -> pl.Expr:
     return number.is_between(0, np.inf, closed="left")
 
 

@@ -11,7 +11,7 @@ from rulekit.evaluation.shares import Floats, amounts, share, wilson
 from rulekit.evaluation.totals import ClassTotals, ErrorTotals, Totals
 from rulekit.model.base import Model, class_name
 from rulekit.model.rulemodel import RuleModel
-from rulekit.ruletext import describe_all
+from rulekit.ruletext import describe_rule
 
 DECILE = 0.1
 
@@ -140,12 +140,19 @@ def _rule_errors(model: RuleModel, totals: ErrorTotals, z: float) -> pl.DataFram
 
 
 def _rule_frame(model: RuleModel, support: Floats, **measures: Floats) -> pl.DataFrame:
-    predictions = [outcome.prediction for outcome in model.outcomes.values()]
-    columns = {
-        "rule_id": pl.Series(list(model.outcomes), dtype=pl.Int64),
-        "text": [describe_all(rule.conditions, model.inputs) or "ELSE" for rule in model.rule_list],
-        "prediction": pl.Series(predictions, dtype=model.target.dtype if model.classes else pl.Float64),
-        "support": amounts(support),
-        "coverage": support / support.sum(),
-    }
-    return pl.DataFrame({**columns, **measures}, nan_to_null=True)
+    columns = {"support": amounts(support), "coverage": support / support.sum(), **measures}
+    return rule_columns(model).hstack(pl.DataFrame(columns, nan_to_null=True))
+
+
+def rule_columns(model: RuleModel) -> pl.DataFrame:
+    """What each rule is, before any measure of it."""
+    rules = model.rules_by_id.values()
+    predictions = [rule.outcome.prediction for rule in rules]
+    return pl.DataFrame(
+        {
+            "rule_id": pl.Series(list(model.outcomes), dtype=pl.Int64),
+            **({"name": [rule.name for rule in rules]} if any(rule.name for rule in rules) else {}),
+            "text": [describe_rule(rule, model.inputs) or "ELSE" for rule in rules],
+            "prediction": pl.Series(predictions, dtype=model.target.dtype if model.classes else pl.Float64),
+        }
+    )

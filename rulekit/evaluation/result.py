@@ -20,6 +20,7 @@ class Evaluation:
     confusion: pl.DataFrame | None = None  # a row for each true class, a column for each predicted one
     gains: pl.DataFrame | None = None  # a row for each threshold, the highest first
     calibration: pl.DataFrame | None = None  # a row for each band of scores, the highest first
+    decisions: pl.DataFrame | None = None  # against an outcome: a row for each decision
     positive: str | None = None  # the class that is the event
     impossible: float = 0  # the rows whose rule gives their class no chance
 

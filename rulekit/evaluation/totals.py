@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from rulekit.backends import LargeTable, locate
 from rulekit.backends.preparing.weights import bad_exposure
 from rulekit.backends.streaming import StreamedTable
-from rulekit.base.errors import RulekitError, counted, listed, log
+from rulekit.base.errors import AbsentColumn, RulekitError, counted, listed, log
 from rulekit.evaluation.groups import (
     LEAST_PROBABILITY,
     MOST_NEW_CLASSES,
+    USE_OUTCOME,
     CountOptions,
     Grouper,
+    bad_values,
+    bad_weights,
     class_positions,
     rule_predictions,
 )
@@ -100,7 +103,12 @@ Totals = ClassTotals | ErrorTotals
 
 def count_rows(model: Model, data: Data, options: CountOptions, reading: ReadOptions) -> Totals:
     grouper = Grouper(model, options)
-    groups = _answered(_groups(grouper, data, reading.for_model(model)), grouper.target.name)
+    try:
+        groups = _answered(_groups(grouper, data, reading.for_model(model)), grouper.target.name)
+    except AbsentColumn as error:
+        if error.column == model.target.name:
+            error.args = (f"{error} {USE_OUTCOME}",)
+        raise
     _check_amounts(groups, grouper)
     return _class_totals(groups, grouper) if model.classes else _error_totals(groups, grouper)
 
@@ -153,9 +161,7 @@ def _answered(groups: pl.DataFrame, name: str) -> pl.DataFrame:
 def _check_amounts(groups: pl.DataFrame, grouper: Grouper) -> None:
     weights, exposure = grouper.options.weights, grouper.model.exposure
     if weights and (groups["bad_weights"].sum() or not 0 < groups["weight"].sum() < np.inf):
-        raise RulekitError(
-            f"The weights in {weights!r} must be finite numbers, none missing or negative, not all zero."
-        )
+        raise bad_weights(weights)
     if exposure and (groups["bad_exposures"].sum() or not groups["exposure"].sum()):
         raise bad_exposure(grouper.target.name, exposure)
 
@@ -184,9 +190,7 @@ def _class_totals(groups: pl.DataFrame, grouper: Grouper) -> ClassTotals:
         return totals
     events = groups.filter(truths == event)
     if events["bad_values"].sum():
-        raise RulekitError(
-            f"The values in {grouper.options.value!r} must be finite and not negative. Mend such rows."
-        )
+        raise bad_values(grouper.options.value)
     return attrs.evolve(totals, values=_sums(positions[truths == event], events["value"], size))
 
 
@@ -222,7 +226,8 @@ def _labels(model: Model, found: pl.Series, name: str) -> tuple[Value, ...]:
     if new := sorted(set(found) - set(model.classes)):
         if len(new) > MOST_NEW_CLASSES:
             raise RulekitError(f"Column {name!r} holds {len(new):,} unknown classes. Is it the target?")
-        log.warning(f"The data holds {listed(new)} in {name!r}, which the model never predicts.")
+        advice = "" if set(model.classes) <= set(found) else f" {USE_OUTCOME}"
+        log.warning(f"The data holds {listed(new)} in {name!r}, which the model never predicts.{advice}")
     return (*model.classes, *new)
 
 

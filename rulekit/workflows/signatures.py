@@ -11,6 +11,7 @@ _DATA = "rulekit.backends.preparing.options:DataOptions"
 _FILE_OR_DATABASE = (_READING, "rulekit.backends:SourceOptions")
 _DRIFT = "rulekit.evaluation.drift:DriftOptions"
 _COUNTING = "rulekit.evaluation.totals:CountOptions"
+_OUTCOME = "rulekit.evaluation.rows:OutcomeOptions"
 
 fit = Keywords(_LEARNER, "learner tree", _DATA, *_FILE_OR_DATABASE)
 fit_rules = Keywords("learner rules", _DATA, *_FILE_OR_DATABASE)
@@ -28,7 +29,10 @@ sums = Keywords(_READING)
 points = Keywords(_READING)
 reasons = Keywords(_READING)
 refit = Keywords("learner scorecard", *_FILE_OR_DATABASE)
-evaluate = Keywords("rulekit.evaluation:IntervalOptions", _COUNTING, _READING)
+diff = Keywords(
+    "rulekit.evaluation.diffing.proof:DiffOptions", _OUTCOME, "rulekit.evaluation.groups:RowOptions", _READING
+)
+evaluate = Keywords(_OUTCOME, "rulekit.evaluation:IntervalOptions", _COUNTING, _READING)
 recount = Keywords(_COUNTING, _READING)
 monitor = Keywords(_DRIFT, "rulekit.evaluation.drift:MonitorOptions", _READING)
 report = Keywords("rulekit.report:ReportOptions", _COUNTING, _READING)

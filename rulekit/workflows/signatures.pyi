@@ -5,7 +5,7 @@ import polars as pl
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from rulekit import Algorithm, Criterion, Data, Dialect, Drift, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Scorecard, Target, Tree, Verification
+from rulekit import Algorithm, Criterion, Data, Dialect, Diff, Drift, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Scorecard, Target, Tree, Verification
 from typing import Any, Literal, overload
 from rulekit.base.atomic import StrPath
 
@@ -871,17 +871,76 @@ def refit(
         stream: Work without loading the table. By default, for large files and for databases.
     """
 
+def diff(
+    old: Model | StrPath,
+    new: Model | StrPath,
+    data: Data | None = None,
+    *,
+    output: StrPath | None = None,
+    tolerance: float = 0.0,
+    max_steps: int = 500000,
+    max_regions: int = 5000,
+    outcome: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    weights: str | None = None,
+    value: str | None = None,
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    **options: Any,
+) -> Diff:
+    """Prove that two models predict the same on every possible row, or say where they do not.
+
+    Each is a model, or a file that holds one. With `data`, its rows are also counted by their old and new
+    predictions, and those that change are written to the file `output`.
+
+    Keyword Args:
+        tolerance: Predicted numbers that are this close count as equal.
+        max_steps: The budget of the search. Past it, the answer is "undecided" unless a difference was found.
+        max_regions: Stop after this many regions, before merging.
+        outcome: COLUMN=VALUE: the event to measure the decisions against, such as status=bad.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
+        weights: A column that says how many rows each row stands for.
+        value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+    """
+
 def evaluate(
     self: Any,
     data: Data,
     *,
+    outcome: str | None = None,
     level: float = 0.95,
     table: str | None = None,
     query: str | None = None,
     stream: bool | None = None,
-    target: str | None = None,
     weights: str | None = None,
     value: str | None = None,
+    target: str | None = None,
     positive: str | Any = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
@@ -900,13 +959,14 @@ def evaluate(
     """Measure the model, and each of its rules, on rows that have the target.
 
     Keyword Args:
+        outcome: COLUMN=VALUE: the event to measure the decisions against, such as status=bad.
         level: The confidence level of each rule's interval.
         table: With a database URL: the table, as NAME or SCHEMA.NAME.
         query: With a database URL: a SELECT, in place of a table.
         stream: Work without loading the table. By default, for large files and for databases.
-        target: The column of true answers, if not the one that the model predicts.
         weights: A column that says how many rows each row stands for.
         value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        target: The column of true answers, if not the one that the model predicts.
         positive: The class that is the event. By default, the model's.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
@@ -929,9 +989,9 @@ def recount(
     table: str | None = None,
     query: str | None = None,
     stream: bool | None = None,
-    target: str | None = None,
     weights: str | None = None,
     value: str | None = None,
+    target: str | None = None,
     positive: str | Any = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
@@ -953,9 +1013,9 @@ def recount(
         table: With a database URL: the table, as NAME or SCHEMA.NAME.
         query: With a database URL: a SELECT, in place of a table.
         stream: Work without loading the table. By default, for large files and for databases.
-        target: The column of true answers, if not the one that the model predicts.
         weights: A column that says how many rows each row stands for.
         value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        target: The column of true answers, if not the one that the model predicts.
         positive: The class that is the event. By default, the model's.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
@@ -1034,9 +1094,9 @@ def report(
     table: str | None = None,
     query: str | None = None,
     stream: bool | None = None,
-    target: str | None = None,
     weights: str | None = None,
     value: str | None = None,
+    target: str | None = None,
     positive: str | Any = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
@@ -1061,9 +1121,9 @@ def report(
         table: With a database URL: the table, as NAME or SCHEMA.NAME.
         query: With a database URL: a SELECT, in place of a table.
         stream: Work without loading the table. By default, for large files and for databases.
-        target: The column of true answers, if not the one that the model predicts.
         weights: A column that says how many rows each row stands for.
         value: A column of amounts, such as a loss, to show how much of the events' amount is caught.
+        target: The column of true answers, if not the one that the model predicts.
         positive: The class that is the event. By default, the model's.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.

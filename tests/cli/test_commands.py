@@ -15,6 +15,7 @@ COMMANDS = [
     "export",
     "predict",
     "evaluate",
+    "diff",
     "verify",
     "report",
     "monitor",
