@@ -1,6 +1,10 @@
 """ClickHouse. It is reached through chDB, its embedded form."""
 
 import io
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -9,7 +13,7 @@ import polars as pl
 
 from rulekit import Column, Database, Dialect
 from rulekit.compiler import Binding, backslashed, short_double
-from rulekit.database import optional_module
+from rulekit.database import StoredColumn, dtype_of, optional_module
 
 from .limits import DIGITS_38, INT64
 from .parquet import parquet_file
@@ -37,9 +41,18 @@ def _decimal(value: Decimal) -> str:
     return f"toDecimal128('{value:f}', {max(-int(value.as_tuple().exponent), 0)})"
 
 
+def _dtype(spelt: str) -> pl.DataType:
+    bare = re.sub(r"^(?:LowCardinality\(|Nullable\()+|\)+$", "", spelt)
+    if re.fullmatch(r"U?Int(8|16|32|64)|Float(32|64)|String", bare):
+        return Column("", bare).dtype
+    times = dict.fromkeys(["datetime", "datetime64"], pl.Datetime("us", "UTC"))
+    return dtype_of(bare + ")" * ("(" in bare), {"bool": pl.Boolean(), "date32": pl.Date(), **times})
+
+
 class ClickHouse(Database):
     modules = ("chdb",)
     embedded = True
+    random = "randCanonical()"
 
     @classmethod
     def connect(cls, url: str | None) -> Any:
@@ -48,6 +61,15 @@ class ClickHouse(Database):
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         content = self.connection.query(sql, "Parquet").bytes()
         return pl.read_parquet(io.BytesIO(content)).rows() if content else []
+
+    def describe(self, select: str) -> list[StoredColumn]:
+        described = [(name, kind) for name, kind, *_ in self.fetch(f"DESCRIBE ({select})")]
+        return [StoredColumn(name, kind, _dtype(kind)) for name, kind in described]
+
+    @contextmanager
+    def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
+        rows = iter(self.fetch(select))
+        yield lambda count: itertools.islice(rows, count)
 
     def load(self, name: str, frame: pl.DataFrame) -> None:
         with parquet_file(frame.rename({old: f"c{at}" for at, old in enumerate(frame.columns)})) as path:
@@ -86,6 +108,14 @@ DIALECTS = [
         max_bytes=260_000,  # max_query_size is 256 KiB unless the server says otherwise
         functions={"exp": "pow(e(), {})"},  # its exp is right to fewer digits
         binding=Binding("arrayMap(rulekit_sums -> {body}, [[{items}]])[1]", "{value}", "rulekit_sums[{n}]"),
+        conversions={
+            "text": "toString({0})",
+            "length": "lengthUTF8({0})",
+            "padded": "rightPadUTF8({0}, {1})",
+            "drop zone": "toTimeZone({0}, {1})",
+            "text to date": "toDate32({0})",
+            "text to datetime": "",
+        },
         database=ClickHouse,
     )
 ]

@@ -1,8 +1,8 @@
 """DuckDB."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, contextmanager
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from rulekit import Column, Database, Dialect
 from rulekit.compiler import Binding, double, quoted
 from rulekit.database import optional_module
 
-from .limits import DIGITS_38
+from .limits import DIGITS_38, ZONE_CONVERSIONS
 from .parquet import parquet_file
 from .pushdown.duckdb import DuckDbPushdown
 
@@ -75,6 +75,11 @@ class DuckDb(Database):
         # Not on a cursor, which is another session and cannot see temporary or uncommitted tables.
         return list(self.interruptibly(lambda: self.connection.execute(sql).fetchall()))
 
+    @contextmanager
+    def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
+        self.interruptibly(lambda: self.connection.execute(select))
+        yield self.connection.fetchmany
+
     def load(self, name: str, frame: pl.DataFrame) -> None:
         with parquet_file(frame) as path:
             source = f"read_parquet({quoted(path)}, can_have_nan = true)"
@@ -98,6 +103,7 @@ DIALECTS = [
         ),
         max_addends=50,  # the time to plan a chain of + grows faster than its length squared
         long_sum=lambda addends: f"list_reduce([{','.join(addends)}], lambda total, term: total + term)",
+        conversions=ZONE_CONVERSIONS,
         database=DuckDb,
         pushdown=DuckDbPushdown,
     )

@@ -1,5 +1,7 @@
 """MySQL and MariaDB."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, ClassVar
@@ -10,11 +12,23 @@ import polars as pl
 
 from rulekit import Database, Dialect
 from rulekit.compiler import Binding, quoted, short_double
-from rulekit.database import optional_module
+from rulekit.database import StoredColumn, dtype_of, optional_module
 
 from .limits import FINITE
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The protocol's numbers for types. It does not tell signed from unsigned, so each integer is a wide one.
+_TYPE_CODES = {
+    **dict.fromkeys([1, 2, 3, 8, 9, 13], "integer"),
+    **dict.fromkeys([15, 247, 249, 250, 251, 252, 253, 254], "text"),
+    4: "float",
+    5: "double",
+    7: "timestamp",
+    10: "date",
+    12: "datetime",
+    246: "decimal(38, {})",
+}
+_DTYPES = {"integer": pl.Int128(), "datetime": pl.Datetime("us"), "timestamp": pl.Datetime("us", "UTC")}
 
 
 def _text(text: str) -> str:
@@ -31,6 +45,8 @@ def _seconds(moment: datetime) -> str:
 class MySql(Database):
     modules = ("pymysql",)
     schemes = ("mysql",)
+    random = "RAND()"
+    fetched: ClassVar = {"float": "{} + 0e0", "zoned": "UNIX_TIMESTAMP({})"}  # a FLOAT comes with 6 digits
     types: ClassVar = {
         "Float32": "FLOAT",
         **dict.fromkeys(["UInt64", "Int128", "UInt128"], "DECIMAL(40, 0)"),
@@ -66,6 +82,22 @@ class MySql(Database):
         with self.connection.cursor(optional_module("pymysql.cursors", "mysql").Cursor) as cursor:
             cursor.execute(sql)
             return list(cursor.fetchall())
+
+    def describe(self, select: str) -> list[StoredColumn]:
+        with self.connection.cursor() as cursor:
+            cursor.execute(f"{select} LIMIT 0")
+            described = cursor.description
+        kinds = [_TYPE_CODES.get(code, "another type").format(scale) for _, code, *_, scale, _ in described]
+        return [
+            StoredColumn(name, kind, dtype_of(kind, _DTYPES))
+            for (name, *_), kind in zip(described, kinds, strict=True)
+        ]
+
+    @contextmanager
+    def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
+        with self.connection.cursor(optional_module("pymysql.cursors", "mysql").SSCursor) as cursor:
+            cursor.execute(select)
+            yield cursor.fetchmany
 
     def load(self, name: str, frame: pl.DataFrame) -> None:
         self.create(name, frame)
@@ -106,6 +138,11 @@ _MYSQL = Dialect(
     decimal_digits=65,
     concatenate=lambda texts: f"CONCAT({','.join(texts)})",
     binding=Binding(),
+    conversions={
+        "text": "CAST({0} AS CHAR)",
+        "length": "CHAR_LENGTH({0})",
+        "text to datetime": "CAST({0} AS DATETIME(6))",
+    },
     database=MySql,
 )
 

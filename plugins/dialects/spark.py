@@ -1,6 +1,8 @@
 """Spark SQL."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -42,6 +44,11 @@ class Spark(Database):
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self.connection.sql(sql).collect()]
 
+    @contextmanager
+    def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
+        rows = self.connection.sql(select).toLocalIterator()
+        yield lambda count: itertools.islice(rows, count)
+
     def load(self, name: str, frame: pl.DataFrame) -> None:
         wide = pl.selectors.by_dtype(pl.UInt64, pl.Int128, pl.UInt128)
         plain = frame.with_columns(
@@ -79,6 +86,11 @@ DIALECTS = [
         ),
         max_addends=50,  # a long chain of + is slow to plan
         long_sum=_long_sum,
+        conversions={
+            "text": "CAST({0} AS STRING)",
+            "text to datetime": "CAST({0} AS TIMESTAMP_NTZ)",
+            "text to zoned": "CAST({0} AS TIMESTAMP)",
+        },
         database=Spark,
         pushdown=SparkPushdown,
     )

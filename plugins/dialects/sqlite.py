@@ -2,8 +2,8 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
@@ -14,6 +14,7 @@ import polars as pl
 
 from rulekit import Database, Dialect
 from rulekit.compiler import Binding, in_utc, quoted
+from rulekit.database import StoredColumn
 
 from .limits import INT64
 
@@ -21,6 +22,13 @@ from .limits import INT64
 _SAFE_DISTANCE = Fraction(47, 100)
 _PARSED_WELL = (1e-30, 1e30)
 _ADDENDS = 400  # an expression is at most 1,000 deep, with the tests in it and the statement around it
+_DTYPES = {
+    "integer": pl.Int64(),
+    "real": pl.Float64(),
+    "integer and real": pl.Float64(),
+    "text": pl.String(),
+    "empty": pl.Null(),
+}
 _SHIFT = 62  # the largest power of two that is an integer literal
 
 
@@ -62,6 +70,7 @@ class Sqlite(Database):
     modules = ("sqlite3",)
     schemes = ("sqlite",)
     embedded = True
+    random = "(random() / 18446744073709551616.0 + 0.5)"
     types: ClassVar = {
         **dict.fromkeys(["text", "date", "datetime", "zoned"], "TEXT"),
         **dict.fromkeys(["integer", "boolean"], "INTEGER"),
@@ -88,6 +97,25 @@ class Sqlite(Database):
         cursor = self.connection.cursor()
         cursor.row_factory = None
         return list(cursor.execute(sql))
+
+    def describe(self, select: str) -> list[StoredColumn]:
+        """By the values, since a column may hold any, whatever its declared type."""
+        names = [name for name, *_ in self.connection.execute(f"{select} LIMIT 0").description]
+        items = [
+            f"group_concat(DISTINCT NULLIF(typeof({self.dialect.identifier(n)}), 'null'))" for n in names
+        ]
+        (found,) = self.fetch(f"SELECT {', '.join(items)} FROM ({select})")
+        kinds = [" and ".join(sorted((kind or "empty").split(","))) for kind in found]
+        return [
+            StoredColumn(name, kind, _DTYPES.get(kind, pl.Object()))
+            for name, kind in zip(names, kinds, strict=True)
+        ]
+
+    @contextmanager
+    def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
+        with closing(self.connection.cursor()) as cursor:
+            cursor.row_factory = None
+            yield cursor.execute(select).fetchmany
 
     def load(self, name: str, frame: pl.DataFrame) -> None:
         self.create(name, frame)
@@ -131,6 +159,11 @@ DIALECTS = [
         binding=Binding(),
         max_addends=_ADDENDS,
         long_sum=_long_sum,
+        replace_view="DROP VIEW IF EXISTS {0};\nCREATE VIEW {0}",
+        conversions={
+            "padded": "printf('%!-{1}s', {0})",
+            **dict.fromkeys(["text to date", "text to datetime", "text to zoned"], "{0}"),
+        },
         database=Sqlite,
     )
 ]

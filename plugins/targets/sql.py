@@ -1,80 +1,48 @@
 """SQL: a CASE expression, alone or inside a statement."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
-import attrs
-import jinja2.sandbox
 import polars as pl
 
-from rulekit import Dialect, Model, RulekitError, Target, option
-from rulekit.compiler import (
-    DialectOptions,
-    Trial,
-    check_distinct,
-    check_leaves,
-    check_limit,
-    lower,
-    render,
-    to_sql,
-)
-from rulekit.database import DatabaseError, open_database
-
-# A file may have been through a formatter, or have gained comments, since it was exported.
-_PREAMBLE = re.compile(
-    r"(?is)\A(?:\s|--[^\n]*\n|/\*.*?\*/)*(?:CREATE\s[\w\s]*?VIEW\s.*?\sAS\s+(?=SELECT\s))?"
-)
-_BEFORE_FROM = re.compile(r"(?is)SELECT\s.*\n(?=\s*FROM\s)|SELECT\s.*\s(?=FROM\s)")
-_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
-_MACRO = re.compile(r"(?s)\A(?:\s|--[^\n]*\n)*\{[%#]")
-
-
-@attrs.frozen
-class SqlOptions(DialectOptions):
-    form: Literal["expression", "select", "view", "dbt"] = option(
-        "expression", help="A bare CASE, a SELECT, a CREATE VIEW or a dbt macro."
-    )
-    table: str | tuple[str, ...] | None = option(
-        None, help="The table that a SELECT or a view reads, as NAME or SCHEMA.NAME."
-    )
-    name: str | tuple[str, ...] | None = option(None, help="The name of the view or the macro.")
-    alias: str | None = option(None, help="The column that a SELECT or a view adds.")
-
-    def __attrs_post_init__(self) -> None:
-        super().__attrs_post_init__()
-        statement = self.form in ("select", "view")
-        if statement and not self.table:
-            raise ValueError(f"form={self.form!r} needs the table to read")
-        if not statement and (self.table or self.alias):
-            raise ValueError("table and alias need form='select' or form='view'")
-        if self.name and self.form not in ("view", "dbt"):
-            raise ValueError("name needs form='view' or form='dbt'")
-        if self.name and self.form == "dbt" and not re.fullmatch(r"[A-Za-z]\w*", str(self.name), re.ASCII):
-            raise ValueError("the name of a macro must be letters, digits and underscores")
+from rulekit import Model, RulekitError, Target
+from rulekit.compiler import Trial, check_distinct, check_leaves, check_limit, lower, render, to_sql
+from rulekit.database import DatabaseError, SqlOptions, name_parts, open_database, select_in, select_list
 
 
 def _write(model: Model, options: SqlOptions) -> str:
     dialect = options.engine
+    if options.table and not options.is_statement and dialect.stored is None:
+        raise RulekitError("A table needs form='select' or form='view', or else a connection.")
     check_leaves(model, dialect)
-    program = lower(model, options)
-    is_list = options.output == "reasons"  # several columns, each with its alias
-    alias = options.alias or ("reason" if is_list else program.result.name)
-    inputs = [column.name for column in program.inputs]
-    if options.table:
-        added = [f"{alias}_{rank + 1}" for rank in range(options.top)] if is_list else [alias]
-        check_distinct([*inputs, *added], dialect)
+    programs, items, added = [], [], []
+    for one in options.each_output(model):
+        programs.append(program := lower(model, one))
+        alias = "reason" if one.output == "reasons" else program.result.name
+        if options.alias:
+            alias = f"{options.alias}_{alias}" if options.outputs else options.alias
+        item = to_sql(program, dialect, "  " if options.is_statement else "", alias)
+        if one.output == "reasons":  # several columns, each with its alias
+            added += [f"{alias}_{rank + 1}" for rank in range(options.top)]
+        elif options.is_statement or options.outputs:
+            added.append(alias)
+            item += f" AS {dialect.identifier(alias)}"
+        items.append(item)
+    inputs = list({column.name: None for program in programs for column in program.inputs})
+    if options.is_statement:
+        check_distinct([*(dialect.stored or inputs), *added], dialect)
     table, view = _table_and_view(options)
     text = render(
         "sql.jinja",
         model=model,
-        program=program,
+        purpose=", and ".join(program.purpose for program in programs),
         dialect=dialect,
-        expression=to_sql(program, dialect, "  " if options.table else "", alias),
+        expression=(",\n  " if options.is_statement else ",\n").join(items),
         form=options.form,
-        is_probability=options.output == "probability",
+        is_probability="probability" in (options.output, *options.outputs),
         table=table,
         view=view,
-        alias=None if is_list else alias,
+        create_view=dialect.replace_view if options.replace else "CREATE VIEW {0}",
         table_alias=_unused("source", inputs) if dialect.table_alias else None,
         macro_name=options.name or _macro_name(model),
         jinja_text=_jinja_text,
@@ -91,25 +59,15 @@ def _macro_name(model: Model) -> str:
 
 def _table_and_view(options: SqlOptions) -> tuple[tuple[str, ...], tuple[str, ...]]:
     dialect = options.engine
-    table = _parts(options.table or (), dialect)
+    table = name_parts(options.table or (), dialect)
     if options.form != "view":
         return table, ()
     if dialect.view_needs_schema and len(table) < 2:
         raise RulekitError(f"A view in {dialect.name} must name the dataset of its table: give DATASET.NAME.")
     if options.name:
-        return table, _parts(options.name, dialect)
+        return table, name_parts(options.name, dialect)
     ending = "_SCORED" if dialect.upper_case_tables and table[-1].isupper() else "_scored"
     return table, (*table[:-1], table[-1] + ending)
-
-
-def _parts(name: str | tuple[str, ...], dialect: Dialect) -> tuple[str, ...]:
-    """A name means what it would mean typed into SQL. The parts of a tuple are taken as they are."""
-    if not isinstance(name, str):
-        return name
-    parts = name.split(".")
-    if not dialect.upper_case_tables:
-        return tuple(parts)
-    return tuple(part.upper() if _BARE_NAME.fullmatch(part) else part.strip('"') for part in parts)
 
 
 def _unused(name: str, taken: list[str]) -> str:
@@ -124,27 +82,24 @@ def _jinja_text(text: str) -> str:
 
 
 def _run(trial: Trial) -> list[Any]:
-    """The form is told from the text, so that an old file needs no options. No view is ever made."""
+    """No view is ever made."""
     dialect = trial.options.engine
     check_distinct(trial.rows.columns, dialect)
     key = _unused("rulekit_row", trial.rows.columns)
     rows = trial.rows.insert_column(0, pl.int_range(trial.rows.height, eager=True).alias(key))
-    with (
-        open_database(trial.connection, dialect) as given,
-        given.apart() as database,
-        database.temporary(rows) as table,
-    ):
-        found = database.rows(_query(trial.code, database.dialect.identifier(key), table))
+    # + 0, since after a star the bare name would stand twice
+    select, found = f"{select_list(trial.code)}, {dialect.identifier(key)} + 0", []
+    with open_database(trial.connection, dialect) as given, given.apart() as database:
+        for part in rows.iter_slices(min(database.rows_a_query(rows.width), rows.height)):
+            with database.temporary(part) as table:
+                found += database.rows(f"{select} FROM {table}")
     found.sort(key=lambda row: row[-1])
-    if trial.options.output == "reasons":
-        return [[text for text in row[-1 - trial.options.top : -1] if text is not None] for row in found]
-    return [row[-2] for row in found]
+    return [trial.options.answer_in(row[:-1]) for row in found]
 
 
 def _check_setting(trial: Trial) -> list[str]:
     """Test rows stand in for all from a statement's FROM on, so that part is checked on its own."""
-    body = _body(trial.code)
-    if not _BEFORE_FROM.match(body):
+    if not (body := select_in(trial.code)):
         return []
     if trial.connection is None:
         return ["Not checked: that the statement's table exists and has these columns. Give a connection."]
@@ -153,30 +108,7 @@ def _check_setting(trial: Trial) -> list[str]:
             database.compile(body)
         except DatabaseError as error:
             raise DatabaseError(f"The statement does not run on its own table: {error}") from None
-    return ["The statement compiles against its own table, but was not run on that table's rows."]
-
-
-def _body(code: str) -> str:
-    """The expression or the SELECT."""
-    body = _PREAMBLE.sub("", _expanded(code) if _MACRO.match(code) else code).rstrip().removesuffix(";")
-    if not body:
-        raise RulekitError("There is no SQL in the code to check. Export the model again.")
-    return body
-
-
-def _query(code: str, key: str, table: str) -> str:
-    """A SELECT whose last columns are the code's answer and the row's number."""
-    body = _body(code)
-    select = found[0] if (found := _BEFORE_FROM.match(body)) else f"SELECT\n{body}\n"
-    return f"{select}, {key} + 0 FROM {table}"  # + 0, since after * the bare name would stand twice
-
-
-def _expanded(code: str) -> str:
-    module = jinja2.sandbox.SandboxedEnvironment().from_string(code).module
-    macros = [item for item in vars(module).values() if isinstance(item, jinja2.runtime.Macro)]
-    if len(macros) != 1:
-        raise RulekitError(f"The code has {len(macros)} dbt macros. Keep the model's in a file of its own.")
-    return str(macros[0]())
+    return ["The statement compiles against its own table."]
 
 
 TARGETS = [

@@ -35,6 +35,9 @@ def target_flags(command: Command) -> Command:
     "[default: by the ending of FILE, or rules]",
 )
 @click.option("-o", "file", metavar="FILE", help="Write to this file, not to standard output.")
+@click.option(
+    "--connection", metavar="URL", help="Fit the SQL to --table in this database. Sets the dialect."
+)
 @target_flags
 def command(model_path: str, target: str | None, file: str | None, plugins: list[str], **flags: Any) -> None:
     """Write MODEL, a saved model or a file of rules, as code or as a document.
@@ -42,9 +45,12 @@ def command(model_path: str, target: str | None, file: str | None, plugins: list
     \b
     rulekit export model.json --to sql --dialect postgres
     rulekit export model.json --to sql --form view --table customers --output probability
+    rulekit export model.json --connection postgresql://localhost/shop --table customers
     rulekit export model.json -o churn.py
     """
     refuse_overwrite(file, model_path, target, *plugins)
+    if flags["connection"] and not target:
+        target = "sql"
     target = target or (target_for(file, registry(plugins)).name if file else DEFAULT_TARGET)
     content: str | bytes = open_model(model_path).export(target, plugins=plugins, **given(flags))
     if isinstance(content, str):

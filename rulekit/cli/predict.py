@@ -1,8 +1,11 @@
 """`rulekit predict`."""
 
+import tempfile
 import threading
 import uuid
 from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -17,7 +20,7 @@ from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 from rulekit.model.scorecard import Scorecard
 from rulekit.ruletext import open_model
-from rulekit.tables import ReadOptions, column, reading, scan_columns, source_of
+from rulekit.tables import ReadOptions, column, read_columns, reading, scan_columns, source_of
 from rulekit.tables.copying import changes_values, copied
 from rulekit.tables.formats import Source
 from rulekit.tables.labels import unseen_values
@@ -35,6 +38,8 @@ class PredictOptions:
         None, help="Add this many of a scorecard's rules: those that weigh most against each row."
     )
     name: str | None = option(None, help="The name of the prediction's column. By default, the target's.")
+    table: str | None = option(None, help="With a database URL: the table, as NAME or SCHEMA.NAME.")
+    query: str | None = option(None, help="With a database URL: a SELECT, in place of a table.")
 
 
 @click.command("predict")
@@ -47,23 +52,53 @@ class PredictOptions:
 def command(model_path: str, data: str, output: str | None, **flags: Any) -> None:
     """Apply MODEL, a saved model or a file of rules, to each row of DATA, and print CSV.
 
-    DATA is a file, a glob, or - for standard input. It may be larger than memory.
+    DATA is a file, a glob, a database URL, or - for standard input. It may be larger than memory.
 
     \b
     rulekit predict model.json new.csv
     rulekit predict model.json new.csv --keep customer_id --proba -o scored.xlsx
     rulekit predict card.rules new.csv --points --reasons 3
+    rulekit predict model.json postgresql://localhost/shop --table customers --keep id
     """
     model, write = open_model(model_path), writer_for(output)
     refuse_overwrite(output, model_path, data)
     options, read_options = share_options([PredictOptions, ReadOptions], given(flags))
     read_options = read_options.for_model(model)
+    if "://" in data:
+        _predict_in_database(model, data, options, read_options, write)
+        return
+    if options.table or options.query:
+        raise RulekitError("`table` and `query` go with a database URL. Give one as the data, or drop them.")
     source = source_of(data, read_options, [feature.name for feature in model.features])
     scorer = _Scorer(model, options, _kept_columns(source.rows.collect_schema().names(), options))
     with reading(source.label):
         rows = _inputs_and_copies(source, model, read_options, scorer.kept)
         schema = scorer.score(pl.DataFrame(schema=rows.collect_schema())).schema
     write(rows.map_batches(scorer.score, schema=schema, streamable=True), source.label)
+    scorer.report()
+
+
+def _predict_in_database(
+    model: Model,
+    url: str,
+    options: PredictOptions,
+    read_options: ReadOptions,
+    write: Callable[[pl.LazyFrame, str], None],
+) -> None:
+    """Batches wait on disk, since a driver's cursor must stay on this thread and the writer leaves it."""
+    from rulekit.backends.sql import SqlTable
+    from rulekit.workflows.deployment import opened_for
+
+    with tempfile.TemporaryDirectory() as folder:
+        files = []
+        with opened_for(model, SqlTable(url, options.table, query=options.query)) as table:
+            columns = {stored.name: stored for stored in table.columns}
+            scorer = _Scorer(model, options, _kept_columns(list(columns), options))
+            for batch in table.frames({alias: columns[name] for alias, name in scorer.kept.items()}):
+                inputs = read_columns(batch.drop(scorer.kept), model.inputs.values(), read_options)
+                files.append(Path(folder, f"{len(files)}.arrow"))
+                scorer.score(batch.with_columns(inputs.get_columns())).write_ipc(files[-1])
+        write(pl.scan_ipc(files), "the table")
     scorer.report()
 
 

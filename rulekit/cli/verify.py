@@ -11,6 +11,7 @@ from rulekit.compiler.exporting import target_for
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions
 from rulekit.verification import DEFAULT_TARGET
+from rulekit.verification.table import SampleOptions
 
 
 @click.command("verify")
@@ -23,10 +24,10 @@ from rulekit.verification import DEFAULT_TARGET
 @click.option(
     "--connection",
     metavar="URL",
-    help="Run SQL in this database, on a temporary table. Sets the dialect.",
+    help="Run SQL in this database, on test rows and those of --table. Sets the dialect.",
 )
 @target_flags
-@flags_for(ReadOptions)
+@flags_for(SampleOptions, ReadOptions)
 def command(model_path: str, data: str | None, target: str | None, file: str | None, **flags: Any) -> int:
     """Run MODEL's exported code on rows made to find faults, and on the table DATA if given.
 
@@ -35,7 +36,7 @@ def command(model_path: str, data: str | None, target: str | None, file: str | N
     \b
     rulekit verify model.json --dialect sqlite
     rulekit verify model.json churn.csv --file churn.py
-    rulekit verify model.json --file churn.sql --connection postgresql://localhost/shop
+    rulekit verify model.json --file churn.sql --connection postgresql://localhost/shop --table customers
     """
     target = target or (target_for(file, registry(flags["plugins"])).name if file else DEFAULT_TARGET)
     verification = open_model(model_path).verify(target, data=data, file=file, **given(flags))

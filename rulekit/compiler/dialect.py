@@ -43,6 +43,18 @@ _STANDARD_FUNCTIONS = {
     "greatest": "GREATEST({})",
     "substring": "SUBSTR({}, {}, {})",
 }
+# Patterns for a column, {0}, that is stored in another type than a model learned. An empty one is refused.
+_STANDARD_CONVERSIONS = {
+    "double": "CAST({0} AS DOUBLE)",
+    "text": "CAST({0} AS VARCHAR)",
+    "length": "LENGTH({0})",  # in characters
+    "padded": "RPAD({0}, {1}, ' ')",
+    "text to date": "CAST({0} AS DATE)",
+    "text to datetime": "CAST({0} AS TIMESTAMP)",
+    "text to zoned": "",
+    "drop zone": "",  # the time on the clocks of zone {1}
+    "add zone": "",
+}
 
 
 class Binding(NamedTuple):
@@ -95,6 +107,10 @@ class Dialect:
     table_alias: bool = False  # whether a table needs an alias, lest its name hide a column of the same
     view_needs_schema: bool = False  # whether a view must name the schema of its table
     upper_case_tables: bool = False  # whether a table that was made with a bare name has it in capitals
+    replace_view: str = "CREATE OR REPLACE VIEW {0}"
+    conversions: Mapping[str, str] = attrs.Factory(dict)
+    # Where the SQL is for a known table: each of its columns, with the expression that reads it, if any.
+    stored: Mapping[str, str] | None = None
     database: type[Any] | None = None  # a subclass of Database, if rulekit can reach the engine
     pushdown: type[Any] | None = None  # a subclass of Pushdown, if rulekit can fit where the data is
 
@@ -104,6 +120,15 @@ class Dialect:
                 raise unknown("kind", kind, _STANDARD)
         for name in self.functions.keys() - _STANDARD_FUNCTIONS.keys():
             raise unknown("function", name, _STANDARD_FUNCTIONS)
+        for name in self.conversions.keys() - _STANDARD_CONVERSIONS.keys():
+            raise unknown("conversion", name, _STANDARD_CONVERSIONS)
+
+    def conversion(self, name: str) -> str:
+        return self.conversions.get(name, _STANDARD_CONVERSIONS[name])
+
+    def column(self, name: str) -> str:
+        """What reads a column."""
+        return (self.stored and self.stored.get(name)) or self.identifier(name)
 
     def function(self, name: str) -> str:
         """The pattern of a call."""
@@ -163,7 +188,7 @@ class Dialect:
             pattern = self.collated
             if self.padded and (padded or is_padded((*column.categories, *column.named))):
                 pattern = self.padded
-        return (pattern(column) if callable(pattern) else pattern).format(self.identifier(column.name))
+        return (pattern(column) if callable(pattern) else pattern).format(self.column(column.name))
 
     def condition(self, *tests: Test, space: str = " ") -> str:
         """True for the rows that pass all the tests; false or NULL for the others, so never negate it.
@@ -220,7 +245,7 @@ class Dialect:
             return self._membership(atom, operand)
         if atom.op == "nan" and self.nan_tests:
             return self.nan_tests[atom.negated].format(self.nan_operand.format(operand))
-        return f"{self.identifier(atom.column.name)} IS {'NOT NULL' if atom.negated else 'NULL'}"
+        return f"{self.column(atom.column.name)} IS {'NOT NULL' if atom.negated else 'NULL'}"
 
     def _membership(self, atom: InSet, operand: str) -> str:
         if atom.column.kind == "boolean" and self.has_booleans and len(atom.values) == 1:

@@ -7,8 +7,8 @@ import importlib
 import re
 import sys
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from types import ModuleType
 from typing import Any, ClassVar, NoReturn
 from urllib.parse import unquote
@@ -20,11 +20,13 @@ from rulekit.base.registry import registry
 from rulekit.compiler.dialect import Dialect
 from rulekit.compiler.literals import kind_of_column
 from rulekit.compiler.target import CannotRun
+from rulekit.database.stored import StoredColumn
 from rulekit.model.columns import Column
 
 _SCHEME = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 # Generous, since a password with an unescaped @ or / is exactly the one that a driver will quote back.
 _PASSWORDS = re.compile(r"://[^:/]*:(.*)@|(?:password|pwd|token)=([^&;]*)", re.IGNORECASE | re.DOTALL)
+_BATCH_ROWS = 50_000  # drivers give rows as Python objects
 _MESSAGE_LENGTH = 400  # some engines quote the whole statement back
 
 
@@ -39,6 +41,9 @@ class Database(abc.ABC):
     schemes: ClassVar[tuple[str, ...]] = ()  # of URLs
     embedded: ClassVar[bool] = False  # whether `connect(None)` starts an empty engine
     types: ClassVar[Mapping[str, str]] = {}  # for CREATE TABLE, by Polars type or by kind
+    max_values: ClassVar[int] = sys.maxsize  # of test rows in one query, where they are part of its text
+    random: ClassVar[str] = "random()"  # a number from 0 to 1, drawn for each row
+    fetched: ClassVar[Mapping[str, str]] = {}  # by kind: a column in a form that the driver gives exactly
 
     def __init__(self, connection: Any, dialect: Dialect, secrets: Sequence[str] = ()) -> None:
         self.connection, self.dialect, self._secrets = connection, dialect, secrets
@@ -60,6 +65,49 @@ class Database(abc.ABC):
     def compile(self, select: str) -> None:
         """Raise DatabaseError unless the query's tables, columns and types are in order. No row is read."""
         self.rows(f"SELECT * FROM (\n{select}\n) AS checked LIMIT 0")
+
+    def describe(self, select: str) -> list[StoredColumn]:
+        """The columns of a query."""
+        if self.dialect.pushdown is None:
+            raise CannotRun(f"rulekit cannot read the types of a table in {self.dialect.name}.")
+        engine = self.dialect.pushdown(self)
+        return [StoredColumn(name, kind, engine.dtype(kind)) for name, kind in engine.describe(select)]
+
+    def batches(self, select: str) -> Iterator[list[tuple[Any, ...]]]:
+        """The rows of a query, in at least one batch. Call it while `reading`."""
+        with ExitStack() as stack:
+            with self.guarded(isolated=False):
+                fetch = stack.enter_context(self.streaming(select))
+            while True:
+                with self.guarded(isolated=False):
+                    rows = [tuple(row) for row in fetch(_BATCH_ROWS)]
+                yield rows
+                if len(rows) < _BATCH_ROWS:
+                    return
+
+    @contextmanager
+    def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
+        """Yield a function that gives so many more rows of a query."""
+        with closing(self.connection.cursor()) as cursor:
+            cursor.execute(select)
+            yield cursor.fetchmany
+
+    def reading(self) -> AbstractContextManager[object]:
+        """Surrounds all statements about a table of the user's. Where it can, it forbids writing."""
+        return nullcontext()
+
+    def in_another_zone(self) -> AbstractContextManager[object]:
+        """Gives the session another time zone for a while, where that is sure to be undone."""
+        return nullcontext()
+
+    def rows_a_query(self, n_columns: int) -> int:
+        return max(self.max_values // max(n_columns, 1), 1)
+
+    def stored_as(
+        self, columns: Sequence[StoredColumn], rows: Sequence[tuple[Any, ...]]
+    ) -> AbstractContextManager[str]:
+        """Yield what stands after FROM for these rows, in the types of these columns."""
+        return self.temporary(pl.DataFrame(rows, {one.name: one.dtype for one in columns}, orient="row"))
 
     @contextmanager
     def temporary(self, frame: pl.DataFrame) -> Iterator[str]:

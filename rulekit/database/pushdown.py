@@ -1,7 +1,6 @@
 """What differs between engines when they count for rulekit. Each dialect's plugin supplies the subclass."""
 
 import abc
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar
@@ -9,25 +8,9 @@ from typing import ClassVar
 import polars as pl
 
 from rulekit.database.connections import Database
+from rulekit.database.stored import Schema, dtype_of
 
-Schema = Mapping[str, pl.DataType | type[pl.DataType]]
-
-_TYPES: Schema = {
-    "boolean": pl.Boolean,
-    "tinyint": pl.Int8,
-    "smallint": pl.Int16,
-    "int": pl.Int32,
-    "integer": pl.Int32,
-    "bigint": pl.Int64,
-    "float": pl.Float32,
-    "real": pl.Float32,
-    "double": pl.Float64,
-    **dict.fromkeys(["char", "varchar", "text", "string", "enum", "uuid"], pl.String),
-    "date": pl.Date,
-    "timestamp": pl.Datetime("us"),
-    "timestamp with time zone": pl.Datetime("us", "UTC"),
-}
-_DECIMAL = re.compile(r"(?:decimal|numeric)(?:\((\d+), ?(-?\d+)\))?")
+__all__ = ["Pushdown", "Schema"]
 
 
 class Pushdown(abc.ABC):
@@ -56,12 +39,7 @@ class Pushdown(abc.ABC):
 
     def dtype(self, kind: str) -> pl.DataType:
         """Object, for a type that rulekit cannot learn from."""
-        kind = kind.lower()
-        if decimal := _DECIMAL.fullmatch(kind):
-            fits = decimal[1] and 0 <= int(decimal[2]) <= int(decimal[1]) <= 38
-            return pl.Decimal(int(decimal[1]), int(decimal[2])) if fits else pl.Float64()
-        found = {**_TYPES, **self.types}.get(re.sub(r"(?s)\(.*\)| collate .*", "", kind), pl.Object)
-        return found() if isinstance(found, type) else found
+        return dtype_of(kind, self.types)
 
     def frame(self, select: str, schema: Schema) -> pl.DataFrame:
         """The rows of a query, under these names and types."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
 import polars as pl
 
 from rulekit.base.atomic import StrPath
@@ -11,16 +12,19 @@ from rulekit.base.errors import RulekitError
 from rulekit.base.options import split_options
 from rulekit.base.registry import Registry, registry
 from rulekit.compiler import CannotRun, CodeOptions, DialectOptions, Target, Trial, renamed
-from rulekit.compiler.exporting import checked_options, find_target, write
-from rulekit.compiler.outputs import check_output
-from rulekit.database.connections import dialect_of, dialects_built_in
+from rulekit.compiler.exporting import find_target, write
+from rulekit.database import DatabaseError, SqlOptions, open_database
+from rulekit.database.connections import dialects_built_in
+from rulekit.database.statements import options_on
+from rulekit.database.user_table import UserTable
 from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
-from rulekit.verification.expected import Expected
+from rulekit.verification.expected import expected_for
 from rulekit.verification.probes import probe_frames
 from rulekit.verification.result import Disagreement, Verification
+from rulekit.verification.table import SampleOptions, TableCheck
 
 __all__ = ["DEFAULT_TARGET", "Disagreement", "Verification", "verify"]
 
@@ -43,12 +47,24 @@ def verify(
     Raises CannotRun if there is nothing here to run it on, and RulekitError if the code fails to run.
     """
     reading, options = split_options(ReadOptions, options)
+    sampling, options = split_options(SampleOptions, options)
     target, chosen = _prepare(target, registry(plugins), options, connection)
     if file is not None and code is not None:
         raise RulekitError("Give the code to check as `code` or as `file`, not both.")
     engine_is_free = code is None and file is None and "dialect" not in options
+    on_table = connection is not None and isinstance(chosen, SqlOptions) and bool(chosen.table)
+    if on_table:
+        if data is not None:
+            raise RulekitError("With a connection, the rows of `table` are checked. Leave out the data.")
+        # A fresh export is the plain one, which is what runs there unless the user has exported for it.
+        chosen = attrs.evolve(chosen, dialect=attrs.evolve(chosen.engine, stored={}))
+    elif sampling != SampleOptions():
+        raise RulekitError("A sample is of a table in a database. Give its connection and table.")
     if code is None:
         code = write(model, target, chosen) if file is None else _read_code(file, target.binary)
+    if on_table:
+        assert isinstance(code, str)
+        return _on_table(model, target, chosen, code, connection, sampling.sample)
 
     def holds(value: Value) -> bool:
         return target.holds is None or target.holds(value, chosen)
@@ -81,19 +97,27 @@ def _prepare(
     name: StrPath | Target, installed: Registry, options: dict[str, Any], connection: Any
 ) -> tuple[Target, Any]:
     target = find_target(name, installed)
-    if connection is not None:
-        if not issubclass(target.options, DialectOptions):
-            raise RulekitError(f"The {target.name} target runs on no database. Leave out the connection.")
-        if "dialect" not in options:
-            options["dialect"] = dialect_of(connection)
-    chosen = checked_options(target.options, options, installed)
+    chosen = options_on(connection, target, options, installed)
     if target.run is None:
         raise CannotRun(f"The {target.name} target has nothing to run it, so it cannot be verified.")
-    if connection is not None and chosen.engine.database:
-        wanted, found = chosen.engine.name, dialect_of(connection, chosen.engine).name
-        if found != wanted:
-            raise RulekitError(f"The connection is to {found}, not {wanted}. Leave out the dialect.")
     return target, chosen
+
+
+def _on_table(
+    model: Model, target: Target, options: SqlOptions, code: str, connection: Any, sample: int
+) -> Verification:
+    assert options.table
+    columns = renamed(model, options)
+    inputs = {name: columns[name] for name in model.inputs}
+    with open_database(connection, options.engine) as database, database.reading():
+        try:
+            table = UserTable.named(database, options.table, inputs, options.time_zone)
+        except DatabaseError as error:
+            raise DatabaseError(f"The SQL cannot run on its own table. {error}") from None
+        found = TableCheck(model, table, options, code).run(sample)
+        if found.ok and target.check_setting:  # a statement may name another table than this
+            target.check_setting(Trial(code, pl.DataFrame(), model, options, database))
+    return found
 
 
 def _read_code(file: StrPath, binary: bool) -> str | bytes:
@@ -111,8 +135,7 @@ class _Checker:
         self._model, self._target, self._options = model, target, options
         self._code, self._connection = code, connection
         outputs = options if isinstance(options, CodeOptions) else CodeOptions()
-        check_output(model, outputs)
-        self.expected, self._columns = Expected(model, outputs), renamed(model, outputs)
+        self.expected, self._columns = expected_for(model, outputs), renamed(model, outputs)
         self.disagreements: list[Disagreement] = []
 
     def check(self, batch: Batch) -> int:

@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from rulekit.compiler import CodeOptions, chosen_class
-from rulekit.compiler.outputs import answers, chosen_sum
+from rulekit.compiler.outputs import answers, check_output, chosen_sum
+from rulekit.database import SqlOptions
 from rulekit.model.base import Model
 from rulekit.model.ensemble import Ensemble
 from rulekit.model.rulemodel import RuleModel
@@ -90,6 +91,33 @@ class Expected:
             position = model.classes.index(chosen_class(model, options))
             return model.predict_proba(rows).to_series(position).to_list()
         return model.predict(rows).to_list()
+
+
+class ExpectedTogether:
+    """For code that gives several outputs at once, as a tuple."""
+
+    def __init__(self, parts: Sequence[Expected]) -> None:
+        self._parts = parts
+
+    @property
+    def n_rules_reached(self) -> int:
+        return self._parts[0].n_rules_reached
+
+    def answers(self, rows: pl.DataFrame) -> tuple[Sequence[int | None], Sequence[Any]]:
+        rule_ids, answers = zip(*(part.answers(rows) for part in self._parts), strict=True)
+        return rule_ids[0], list(zip(*answers, strict=True))
+
+    def agrees(self, expected: Any, actual: Any) -> bool:
+        return all(map(Expected.agrees, self._parts, expected, actual))
+
+
+def expected_for(model: Model, options: CodeOptions) -> Expected | ExpectedTogether:
+    together = options.each_output(model) if isinstance(options, SqlOptions) and options.outputs else []
+    for one in together or [options]:
+        check_output(model, one)
+    return (
+        ExpectedTogether([Expected(model, one) for one in together]) if together else Expected(model, options)
+    )
 
 
 def _same(expected: Any, actual: Any) -> bool:

@@ -16,13 +16,14 @@ class Disagreement:
     expected: Any
     actual: Any
     index: int | None  # the position in the user's data, from 0; None for a probe row
+    cause: str = ""  # on the user's own table
 
     def __str__(self) -> str:
         source = "probe" if self.index is None else f"data row {self.index + 1:,}"
         inputs = ", ".join(f"{name}={_shown(value)}" for name, value in self.row.items())
         giver = "the model" if self.rule_id is None else f"rule {self.rule_id}"
         answers = f"{giver} gives {_shown(self.expected)}, the code gave {_shown(self.actual)}"
-        return f"{answers} ({source}: {inputs})"
+        return f"{answers} ({source}: {inputs})" + (f"; cause: {self.cause}" if self.cause else "")
 
 
 @attrs.frozen(repr=False)
@@ -37,10 +38,11 @@ class Verification:
     n_rules: int
     n_rules_reached: int
     notes: tuple[str, ...] = ()  # on what was not checked
+    failures: tuple[str, ...] = ()  # why the code cannot be run on the user's table, or on some of its rows
 
     @property
     def ok(self) -> bool:
-        return not self.disagreements
+        return not (self.disagreements or self.failures)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -55,13 +57,15 @@ class Verification:
             f"{counted(self.n_rules, 'rule')}.",
             *(f"  {disagreement}" for disagreement in self.disagreements[:_SHOWN]),
         ]
+        if self.failures and not self.disagreements:
+            lines = [f"{self.subject}: failed."]
         if len(self.disagreements) > _SHOWN:
             lines.append(f"  and {len(self.disagreements) - _SHOWN:,} more")
         if self.n_skipped:
             lines.append(
                 f"Left out {counted(self.n_skipped, 'row')} with values that cannot be stored there."
             )
-        return "\n".join([*lines, *self.notes])
+        return "\n".join([*lines, *self.failures, *self.notes])
 
     __repr__ = __str__
 

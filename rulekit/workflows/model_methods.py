@@ -15,7 +15,6 @@ _MODULES = {
     "rule_text": "ruletext",
     "evaluate": "evaluation",
     "recount": "evaluation",
-    "export": "compiler",
     "to_polars": "compiler",
     "verify": "verification",
     "report": "report",
@@ -23,8 +22,10 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from rulekit.base.atomic import StrPath
     from rulekit.compiler import Target as Target
-    from rulekit.compiler import export as export
     from rulekit.compiler import to_polars as to_polars
     from rulekit.evaluation import Evaluation as Evaluation
     from rulekit.evaluation import evaluate as evaluate
@@ -46,10 +47,26 @@ else:
         return pkgutil.resolve_name(f"rulekit.{_MODULES[name]}:{name}")
 
 
+def export(
+    model: Model, target: StrPath | Target, *, plugins: Iterable[StrPath], **options: Any
+) -> str | Any:
+    if (connection := options.pop("connection", None)) is not None:
+        from rulekit.workflows.deployment import export_for_table
+
+        return export_for_table(model, target, connection, plugins, options)
+    from rulekit import compiler
+
+    return compiler.export(model, target, plugins=plugins, **options)
+
+
 def read_inputs(model: Model, data: Data, options: dict[str, Any]) -> pl.DataFrame:
     from rulekit.tables import ReadOptions, read_columns
 
     reading = build_options(ReadOptions, options).for_model(model)
+    if hasattr(type(data), "connection"):  # a SqlTable; its module is slow to import
+        from rulekit.workflows.deployment import read_rows
+
+        data = read_rows(model, data)
     return read_columns(data, model.inputs.values(), reading, [column.name for column in model.features])
 
 

@@ -1157,6 +1157,10 @@ def export(
     table: str | Iterable[str] | None = None,
     name: str | Iterable[str] | None = None,
     alias: str | None = None,
+    outputs: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] | Iterable[Literal['label', 'probability', 'rule_id', 'score', 'reasons']] = (),
+    replace: bool = False,
+    time_zone: str = 'UTC',
+    connection: Any = None,
     **options: Any,
 ) -> str | Any:
     """The model as text, or as bytes from a binary target. Each target takes some of the options.
@@ -1174,9 +1178,13 @@ def export(
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
         form: A bare CASE, a SELECT, a CREATE VIEW or a dbt macro.
-        table: The table that a SELECT or a view reads, as NAME or SCHEMA.NAME.
+        table: The table that the SQL reads, as NAME or SCHEMA.NAME.
         name: The name of the view or the macro.
-        alias: The column that a SELECT or a view adds.
+        alias: The column that a SELECT or a view adds; with `outputs`, the start of each name.
+        outputs: Several outputs as columns of one query, such as label,probability,rule_id.
+        replace: Let the view replace one of the same name.
+        time_zone: With a connection and a table: the zone of times that have none, where they meet others.
+        connection: A database's URL or connection. Sets the dialect, and fits the SQL to `table` there.
     """
 
 def to_polars(
@@ -1219,6 +1227,10 @@ def verify(
     table: str | Iterable[str] | None = None,
     name: str | Iterable[str] | None = None,
     alias: str | None = None,
+    outputs: Literal['label', 'probability', 'rule_id', 'score', 'reasons'] | Iterable[Literal['label', 'probability', 'rule_id', 'score', 'reasons']] = (),
+    replace: bool = False,
+    time_zone: str = 'UTC',
+    sample: int = 1000000,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
     decimal: Literal['point', 'comma'] | None = None,
@@ -1249,9 +1261,13 @@ def verify(
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
         form: A bare CASE, a SELECT, a CREATE VIEW or a dbt macro.
-        table: The table that a SELECT or a view reads, as NAME or SCHEMA.NAME.
+        table: The table that the SQL reads, as NAME or SCHEMA.NAME.
         name: The name of the view or the macro.
-        alias: The column that a SELECT or a view adds.
+        alias: The column that a SELECT or a view adds; with `outputs`, the start of each name.
+        outputs: Several outputs as columns of one query, such as label,probability,rule_id.
+        replace: Let the view replace one of the same name.
+        time_zone: With a connection and a table: the zone of times that have none, where they meet others.
+        sample: With a connection and a table: check about this many of its rows, at random. 0 means all.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
         decimal: The decimal mark: 1.5 or 1,5.

@@ -250,7 +250,7 @@ def test_oracle_gets_no_list_longer_than_it_takes():
         (MODEL, {"columns": {"age": "PLAN"}}, "'plan' and 'PLAN' are one column"),
         (MODEL, {"form": "select", "table": "t", "alias": "age"}, "are one column"),
         (MODEL, {"form": "view"}, "needs the table"),
-        (MODEL, {"table": "t"}, "need form='select'"),
+        (MODEL, {"table": "t"}, "needs form='select'"),
         (MODEL, {"form": "dbt", "name": "a b"}, "name of a macro"),
         (MODEL, {"dialect": "postgress"}, "Did you mean 'postgres'"),
         (MODEL, {"output": "probability"}, "no probabilities"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -11,12 +11,15 @@ from rulekit.backends.large import LargeTable
 from rulekit.base.errors import RulekitError, listed
 from rulekit.tables import ReadOptions
 
+if TYPE_CHECKING:
+    from rulekit.compiler import Dialect
+
 _QUERY = re.compile(r"[\s(]*((select|with|from|values)\s|--|/\*)", re.IGNORECASE)
 
 
 @attrs.frozen(eq=False)
 class SqlTable:
-    """A table, a view or a query to fit or evaluate on, without fetching its rows.
+    """A table, a view or a query to predict on, or to fit or evaluate on without fetching its rows.
 
     `connection` is a DuckDB or psycopg connection, a SparkSession or a URL. `name` is NAME or SCHEMA.NAME, or
     a tuple of the parts if one holds a dot. A SELECT may be given as `query`, or in place of the name.
@@ -39,13 +42,16 @@ class SqlTable:
                 f"rulekit can count in {listed(able)}, but not in {dialect.name}. "
                 "Read the table into a frame, or save it as Parquet."
             )
-        parts, query = self._source()
+        parts, relation = self._source()[0], self.relation(dialect)
         with open_database(self.connection) as database:
-            # The query has lines of its own, in case it ends in a comment.
-            relation = f"(\n{query}\n) AS given" if query else ".".join(map(dialect.identifier, parts))
             pushdown = dialect.pushdown(database)
             with pushdown.session():
                 yield DatabaseTable(pushdown, relation, parts, reading or ReadOptions())
+
+    def relation(self, dialect: "Dialect") -> str:
+        """As it stands after FROM. A query has lines of its own, in case it ends in a comment."""
+        parts, query = self._source()
+        return f"(\n{query}\n) AS given" if query else ".".join(map(dialect.identifier, parts))
 
     def _source(self) -> tuple[tuple[str, ...], str | None]:
         """The parts of the name, or else the query."""
