@@ -33,6 +33,7 @@ class PredictOptions:
     keep_all: bool = option(False, help="Copy every column to the output.")
     proba: bool = option(False, help="Add the probability of each class.")
     rule_id: bool = option(False, help="Add the id of the rule that each row takes.")
+    reason: bool = option(False, help="Add the reason of the rule that each row takes.")
     points: bool = option(False, help="Add each row's score on a scorecard.")
     reasons: int | None = option(
         None, help="Add this many of a scorecard's rules: those that weigh most against each row."
@@ -129,9 +130,13 @@ def _explaining_columns(model: Model, options: PredictOptions, batch: pl.DataFra
                 "Leave out --rule-id; a scorecard has --points and --reasons."
             )
         columns.append(model.rule_ids(batch))
+    if options.reason:
+        if not isinstance(model, RuleModel):
+            raise RulekitError("Only a tree or a list gives a row one reason. A scorecard has --reasons.")
+        columns.append(model.rule_reasons(batch))
     if options.points or options.reasons is not None:
         if not isinstance(model, Scorecard):
-            raise RulekitError("Only a scorecard has points and reasons. A tree or a list has --rule-id.")
+            raise RulekitError("Only a scorecard has points and reasons. A tree or a list has --reason.")
         if options.points:
             columns.append(model.points(batch))
         if options.reasons is not None:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -21,6 +21,9 @@ Holds = Callable[[Value], bool]
 Picks = NDArray[np.int32]  # shape (row, column): positions among each column's boundary values
 
 _MOST_CATEGORIES = 20  # of those that no rule names
+_ENDS = (-math.inf, math.inf)
+_COARSE = Context(prec=14)  # spreadsheets take numbers that differ only in their 15th digit for equal
+_COARSE_BESIDE_ZERO = 0.0001  # the least power of ten that is written without an exponent
 
 
 class BoundaryValues:
@@ -42,6 +45,9 @@ class BoundaryValues:
         self._always = [0, *place(_extremes(column, constants))]
         self._always += place(near for code in column.missing_codes for near in _around(code, column, single))
         self._near = {constant: place(_around(constant, column, single)) for constant in constants}
+        if not single:
+            for constant in constants:
+                self._near[constant] += place(_coarse_neighbours(constant, holds))
         self.series = pl.Series(values=list(positions), dtype=dtype)
         self._values = Reader(column, constants).read(self.series)
 
@@ -101,6 +107,19 @@ def _around(constant: Any, column: Column, single: bool) -> list[Any]:
         with suppress(OverflowError):
             found.append(constant + step * tick)
     return found
+
+
+def _coarse_neighbours(constant: Any, holds: Holds) -> list[Any]:
+    """Values on either side of a constant, for a target that cannot hold the very nearest."""
+    if isinstance(constant, float) and not all(holds(math.nextafter(constant, end)) for end in _ENDS):
+        if not constant:
+            return [-_COARSE_BESIDE_ZERO, _COARSE_BESIDE_ZERO]
+        written = Decimal(repr(constant))
+        return [float(_COARSE.next_minus(written)), float(_COARSE.next_plus(written))]
+    with suppress(OverflowError):
+        if isinstance(constant, datetime) and not holds(constant + timedelta(microseconds=1)):
+            return [constant + timedelta(milliseconds=step) for step in (-1, 1)]
+    return []
 
 
 def _in_type(value: Any, column: Column) -> bool:

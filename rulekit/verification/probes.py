@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+import attrs
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -35,11 +36,19 @@ def probe_frames(model: Model, holds: Holds) -> Iterator[pl.DataFrame]:
             for name, column in model.inputs.items()
         }
         picks = (
-            _ProbeMaker(model, boundaries).picks()
+            _ProbeMaker(_clauses_apart(model), boundaries).picks()
             if isinstance(model, RuleModel)
             else packed_probes(model, boundaries)
         )
         yield _frame(boundaries, np.unique(picks, axis=0))
+
+
+def _clauses_apart(model: RuleModel) -> RuleModel:
+    """Each clause of a rule with OR needs rows of its own, so it gets an id of its own."""
+    if len(model.rule_list) == model.n_rules:
+        return model
+    clauses = (attrs.evolve(clause, id=number) for number, clause in enumerate(model.rule_list, 1))
+    return attrs.evolve(model.rules(), members=tuple(clauses))
 
 
 def _frame(boundaries: dict[str, BoundaryValues], picks: Picks) -> pl.DataFrame:
