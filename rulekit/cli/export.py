@@ -17,7 +17,7 @@ from rulekit.cli.flags import (
     refuse_overwrite,
     set_flag,
 )
-from rulekit.compiler.exporting import DEFAULT_TARGET, target_for
+from rulekit.compiler.exporting import DEFAULT_TARGET, find_target, target_for
 from rulekit.ruletext import open_model
 
 
@@ -52,7 +52,8 @@ def command(model_path: str, target: str | None, file: str | None, plugins: list
     if flags["connection"] and not target:
         target = "sql"
     target = target or (target_for(file, registry(plugins)).name if file else DEFAULT_TARGET)
-    content: str | bytes = open_model(model_path).export(target, plugins=plugins, **given(flags))
+    options: dict[str, Any] = find_target(target, registry(plugins)).options_for(file) | given(flags)
+    content: str | bytes = open_model(model_path).export(target, plugins=plugins, **options)
     if isinstance(content, str):
         content = content.encode()  # click would strip terminal escapes from text
     elif not file and sys.stdout.isatty():

@@ -91,7 +91,7 @@ def _predict_in_database(
     from rulekit.workflows.deployment import opened_for
 
     with tempfile.TemporaryDirectory() as folder:
-        files = []
+        files: list[Path] = []
         with opened_for(model, SqlTable(url, options.table, query=options.query)) as table:
             columns = {stored.name: stored for stored in table.columns}
             scorer = _Scorer(model, options, _kept_columns(list(columns), options))

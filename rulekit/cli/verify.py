@@ -4,13 +4,15 @@ from typing import Any
 
 import click
 
+from rulekit.base.errors import RulekitError, counted
 from rulekit.base.registry import registry
 from rulekit.cli.export import target_flags
-from rulekit.cli.flags import flags_for, given
+from rulekit.cli.flags import check_output, flags_for, given
 from rulekit.compiler.exporting import target_for
 from rulekit.ruletext import open_model
 from rulekit.tables import ReadOptions
-from rulekit.verification import DEFAULT_TARGET
+from rulekit.verification import DEFAULT_TARGET, write_cases
+from rulekit.verification.json_lines import CommandOptions
 from rulekit.verification.table import SampleOptions
 
 
@@ -26,9 +28,17 @@ from rulekit.verification.table import SampleOptions
     metavar="URL",
     help="Run SQL in this database, on test rows and those of --table. Sets the dialect.",
 )
+@click.option(
+    "--write-cases",
+    "cases",
+    metavar="FILE",
+    help="Run nothing, but write the rows and their right answers as JSON Lines.",
+)
 @target_flags
-@flags_for(SampleOptions, ReadOptions)
-def command(model_path: str, data: str | None, target: str | None, file: str | None, **flags: Any) -> int:
+@flags_for(CommandOptions, SampleOptions, ReadOptions)
+def command(
+    model_path: str, data: str | None, target: str | None, file: str | None, cases: str | None, **flags: Any
+) -> int:
     """Run MODEL's exported code on rows made to find faults, and on the table DATA if given.
 
     The exit status is 0 only if the code gives the model's answer on every row.
@@ -38,7 +48,16 @@ def command(model_path: str, data: str | None, target: str | None, file: str | N
     rulekit verify model.json churn.csv --file churn.py
     rulekit verify model.json --file churn.sql --connection postgresql://localhost/shop --table customers
     """
-    target = target or (target_for(file, registry(flags["plugins"])).name if file else DEFAULT_TARGET)
+    if cases:
+        if target or file or flags["run"] or flags["connection"]:
+            raise RulekitError("--write-cases runs no code. Leave out --to, --file, --run and --connection.")
+        check_output(cases, model_path, data)
+        count = write_cases(open_model(model_path), cases, data=data, **given(flags))
+        click.echo(f"Wrote {counted(count, 'case')} to {cases}.")
+        return 0
+    if file and not (target or flags["run"]):
+        target = target_for(file, registry(flags["plugins"])).name
+    target = target or DEFAULT_TARGET
     verification = open_model(model_path).verify(target, data=data, file=file, **given(flags))
     click.echo(verification)
     return 0 if verification.ok else 1

@@ -22,11 +22,12 @@ from rulekit.model.columns import Value
 from rulekit.tables import Data, ReadOptions
 from rulekit.verification.data import Batch, UserRows
 from rulekit.verification.expected import expected_for
+from rulekit.verification.json_lines import CommandOptions, run_by_command, write_cases
 from rulekit.verification.probes import probe_frames
 from rulekit.verification.result import Disagreement, Verification
 from rulekit.verification.table import SampleOptions, TableCheck
 
-__all__ = ["DEFAULT_TARGET", "Disagreement", "Verification", "verify"]
+__all__ = ["DEFAULT_TARGET", "Disagreement", "Verification", "verify", "write_cases"]
 
 DEFAULT_TARGET = "sql"
 
@@ -47,6 +48,12 @@ def verify(
     Raises CannotRun if there is nothing here to run it on, and RulekitError if the code fails to run.
     """
     reading, options = split_options(ReadOptions, options)
+    command, options = split_options(CommandOptions, options)
+    if command.run is not None:
+        if connection is not None:
+            raise RulekitError("Give a command to run or a connection, not both.")
+        is_named = target != DEFAULT_TARGET or "dialect" in options
+        target = run_by_command(command.run, target if is_named else None, file, registry(plugins))
     sampling, options = split_options(SampleOptions, options)
     target, chosen = _prepare(target, registry(plugins), options, connection)
     if file is not None and code is not None:

@@ -112,7 +112,9 @@ class ExpectedTogether:
 
 
 def expected_for(model: Model, options: CodeOptions) -> Expected | ExpectedTogether:
-    together = options.each_output(model) if isinstance(options, SqlOptions) and options.outputs else []
+    together: Sequence[CodeOptions] = (
+        options.each_output(model) if isinstance(options, SqlOptions) and options.outputs else []
+    )
     for one in together or [options]:
         check_output(model, one)
     return (

@@ -87,7 +87,8 @@ class TableCheck:
             if is_wrong and is_renamed and dialect.identifier(match.stored.name) not in self._code:
                 yield f"Column {match.column.name!r} is spelt {match.stored.name!r} in the table."
             if name in self._unmet and match.conversion:
-                yield f"{match.types}: {match.conversion.difference}."
+                harmless = "" if is_wrong else " That changed no answer."
+                yield f"{match.types}: {match.conversion.difference}.{harmless}"
 
     def _check_rows(self, sample: int) -> None:
         database, source = self._database, self._table.relation
@@ -115,9 +116,7 @@ class TableCheck:
                 seen |= {repr(row): row for row in zip(*columns, strict=True)}
         probes, size = list(seen.values()), database.rows_a_query(len(matches))
         # SQL that leans on the session's zone may be right here, and wrong for the next user.
-        has_zones = any(
-            "zoned" in (one.stored.kind, one.column.time_zone and "zoned") for one in matches.values()
-        )
+        has_zones = any(one.stored.kind == "zoned" or one.column.time_zone for one in matches.values())
         for elsewhere in (False, True)[: 1 + has_zones]:
             if elsewhere and self._disagreements:
                 break

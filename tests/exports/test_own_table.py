@@ -18,7 +18,8 @@ def model_of(test, column):
 
 
 def learned_from(*values):
-    return rulekit.fit(pl.DataFrame({"x": values * 20, "y": [1, 0, 0] * 20}), target="y")
+    model = model_of(f'x = "{values[0]}"', "String")
+    return attrs.evolve(model, features=(attrs.evolve(model.features[0], categories=values),))
 
 
 FLAG, DAY = model_of("x = true", "Boolean"), model_of("x > 2024-03-10", "Date")
@@ -39,8 +40,7 @@ MISMATCHES = {
     "no longer char": (PADDED, "x varchar(5)", ["a", "bb"], [1, 0], r"CHAR\(5\)"),
     "char": (learned_from("a", "bb", "c "), "x char(4)", ["a", "bb"], [1, 0], "padded with spaces"),
     "upper case": (COUNT, '"X" int', ["6", "5"], [1, 0], "'x' is spelt 'X'"),
-    "boolean": (learned_from("yes", "no", "no"), "x boolean", ["t", "f"], [1, 0], "true is 'yes'"),
-    "code": (learned_from("7", "12", "3"), "x int", ["7", "12"], [1, 0], "codes"),
+    "boolean": (learned_from("yes", "no"), "x boolean", ["t", "f"], [1, 0], "true is 'yes'"),
 }
 
 
@@ -66,9 +66,11 @@ def test_each_mismatch_is_caught_and_is_gone_after_exporting_for_the_table(postg
     assert model.predict(rulekit.SqlTable(postgres, "t")).to_list() == answers
 
 
-def test_char_under_a_model_of_unpadded_text_needs_nothing(postgres):
-    fill(postgres, "x char(4)", ["a", "bb"])
-    assert learned_from("a", "bb", "c").verify(connection=postgres, table="t").ok
+@pytest.mark.parametrize("column", ["x char(4)", "x int"])
+def test_a_difference_that_does_no_harm_is_only_noted(postgres, column):
+    fill(postgres, column, ["7", "12"])
+    found = learned_from("7", "12").verify(connection=postgres, table="t")
+    assert (found.ok, "the model learned text" in str(found)) == (True, True)
 
 
 def test_probes_find_what_the_rows_and_the_session_do_not_show(postgres):
@@ -176,8 +178,8 @@ def test_the_commands_take_a_url(postgres, postgres_url, tmp_path):
         tmp_path / "m.sql",
         tmp_path / "y.csv",
     )
-    assert run("verify", model, *there).exit_code == 1
-    assert run("export", model, *there, "-o", code).exit_code == 0
-    assert run("verify", model, *there, "--file", code).exit_code == 0
-    assert run("predict", model, postgres_url, "--table", "t", "--keep-all", "-o", scored).exit_code == 0
+    assert run("verify", model, *there).status == 1
+    assert run("export", model, *there, "-o", code).status == 0
+    assert run("verify", model, *there, "--file", code).status == 0
+    assert run("predict", model, postgres_url, "--table", "t", "--keep-all", "-o", scored).status == 0
     assert pl.read_csv(scored).rows() == [(0, 1, 1), (1, 0, 0)]
