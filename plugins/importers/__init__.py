@@ -1,16 +1,15 @@
-"""The built-in importers."""
+"""The built-in importers. None imports its library until it has one of that library's models."""
 
-import rulekit
 from rulekit import Importer, hookimpl
+from rulekit.importing import ImportOptions
+
+from . import lightgbm, sklearn, xgboost
 
 
 @hookimpl
 def rulekit_importers() -> list[Importer]:
     return [
-        Importer(
-            "sklearn",
-            lambda source: type(source).__module__.startswith("sklearn."),
-            lambda source, _options: rulekit.from_sklearn(source),
-            summary="A fitted scikit-learn tree.",
-        )
+        Importer("lightgbm", lightgbm.accepts, lightgbm.read, options=ImportOptions),
+        Importer("sklearn", sklearn.accepts, sklearn.read, options=ImportOptions),
+        Importer("xgboost", xgboost.accepts, xgboost.read, options=xgboost.Options),
     ]

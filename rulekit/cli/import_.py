@@ -4,18 +4,25 @@ from typing import Any
 
 import click
 
-from rulekit.cli.flags import check_output, given, output_flag, plugin_flag, set_flag
+from rulekit.cli.flags import check_output, flags_for, given, output_flag, plugin_flag, set_flag
 from rulekit.cli.models import deliver
+from rulekit.importing import ImportOptions
 from rulekit.importing.importer import import_model
 
 
 @click.command("import")
 @click.argument("file")
 @output_flag
+@click.option("--data", metavar="TABLE", help="Raw rows: they give the columns' types, and check the import.")
+@flags_for(ImportOptions, without=["data"])
 @click.option("--importer", help="`rulekit plugins` lists them. [default: the one that reads FILE]")
 @plugin_flag
 @set_flag
 def command(file: str, output: str | None, **flags: Any) -> None:
-    """Turn another tool's model into a rulekit model, and print its rules."""
-    check_output(output, file, *flags["plugins"])
+    """Turn another tool's model into a rulekit model, and print it.
+
+    \b
+    rulekit import lightgbm.txt --data churn.csv --target churn --classes no,yes -o model.json
+    """
+    check_output(output, file, flags["data"], *flags["plugins"])
     deliver(import_model(file, **given(flags)), output)

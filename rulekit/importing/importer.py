@@ -31,7 +31,8 @@ def import_model(
     """Another library's model, fitted or in a file, as a rulekit model.
 
     By default, the importer is the one that accepts `source`. `plugins` are files to load, and `options` go
-    to the importer; `rulekit plugins` lists them.
+    to the importer. The built-in ones take `data`, a table that gives the columns' types and on which the
+    import is checked against the original, and `target`, `classes`, `feature_names` and `check`.
     """
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser()
@@ -56,5 +57,11 @@ def _accepting(source: Any, importers: list[Importer]) -> Importer:
     if len(found) > 1:
         raise RulekitError(f"{listed(each.name for each in found)} all read {what}. Set `importer` to one.")
     if not found:
-        raise RulekitError(f"No importer reads {what}. There are {listed(each.name for each in importers)}.")
+        mend = (
+            "A pickle is never opened, since it can run code: load it in Python, and import the model."
+            if isinstance(source, Path)
+            else "Use `rulekit.distil` to learn short rules that imitate any model."
+        )
+        names = listed(each.name for each in importers)
+        raise RulekitError(f"No importer reads {what}. There are {names}. {mend}")
     return found[0]

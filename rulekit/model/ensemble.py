@@ -88,6 +88,13 @@ class Ensemble(SumModel):
         )
 
     def _sums(self, frame: pl.DataFrame) -> NDArray[Any]:
+        # Other libraries read booleans as numbers, and their models do not say which columns held them.
+        if flags := [
+            frame[name].cast(pl.Int8)
+            for name, dtype in frame.schema.items()
+            if dtype == pl.Boolean and name in self.inputs and self.inputs[name].kind == "float"
+        ]:
+            frame = frame.with_columns(flags)
         sums = np.repeat(np.array(self.base)[:, None], frame.height, axis=1)
         return self._router.add_leaves(frame, self._leaves, sums)
 

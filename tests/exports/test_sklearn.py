@@ -54,7 +54,6 @@ def test_anything_else_is_refused_by_name(trees):
     x, y = training(0)
     fitted = trees.DecisionTreeRegressor(max_depth=1).fit(x, y)
     for estimator, names, message in [
-        (trees.ExtraTreeRegressor(max_depth=1).fit(x, y), None, "ExtraTreeRegressor cannot be imported"),
         (need_module("sklearn.ensemble").RandomForestClassifier(), None, "RandomForestClassifier"),
         (trees.DecisionTreeClassifier(), None, "not fitted"),
         (trees.DecisionTreeRegressor(max_depth=1).fit(x, x), None, "several outputs"),

@@ -13,6 +13,7 @@ PUBLIC = {
         "rulekit",
         "rulekit.compiler",
         "rulekit.database",
+        "rulekit.importing",
         "rulekit.learners",
         "rulekit.ruletext",
         "rulekit.testing",
