@@ -21,3 +21,11 @@ def test_refit_keeps_the_rules_and_the_event_and_learns_the_points():
 def test_a_function_for_one_learner_takes_no_other():
     with pytest.raises(rulekit.RulekitError, match="To choose another, use `fit`"):
         rulekit.fit_scorecard(CHURN, "churn", learner="tree")
+
+
+def test_a_score_keeps_its_meaning_after_a_refit():
+    card = rulekit.fit_scorecard(CHURN, "churn", base_score=600)
+    refitted = card.refit(CHURN.head(1200))
+    assert refitted.link == card.link
+    assert abs(refitted.points(CHURN).mean() - card.points(CHURN).mean()) < 10
+    assert card.refit(CHURN, double_odds=40).link.scale != card.link.scale

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from rulekit import BinnedTable, Condition, Floats, Interval, PointRule, RulekitError, Scorecard, merged
+from rulekit import BinnedTable, Condition, Floats, Interval, Link, PointRule, RulekitError, Scorecard, merged
 from rulekit.learners import Smoothed, monotone_directions, raw_share
 from rulekit.ruletext import open_model
 
 from .options import ScorecardOptions
-from .points import base_and_link, cutoff, fitted_effects, point_scale, score_bands, tidy
+from .points import base_and_link, cutoff, fitted_effects, scaling, score_bands, tidy
 from .rows import Conjunction, Mask, Rows, Test
 from .search import Limits, Search
 
@@ -49,7 +49,9 @@ def learn(table: BinnedTable, options: ScorecardOptions) -> Scorecard:
     searched = table.sampled(_SEARCHED_ROWS)
     if options.refit:
         smoothed = Smoothed.of(searched, searched.response)
-        return _card(table, searched, _kept_rules(table, options), smoothed, smoothed.y, options)
+        card = _card_to_refit(table, options)
+        rules = [_Rule(rule.id, rule.conditions) for rule in card.members]
+        return _card(table, searched, rules, smoothed, smoothed.y, options, card.link)
     found = _search(searched, options)
     return _card(table, searched, _settled(table, searched, found), found.smoothed, found.target, options)
 
@@ -189,7 +191,7 @@ def _reads_better_opposite(test: Test, effect: float, table: BinnedTable) -> boo
     return bool(effect < 0) if table.ordered[test.column] or passing == failing else bool(failing < passing)
 
 
-def _kept_rules(table: BinnedTable, options: ScorecardOptions) -> list[_Rule]:
+def _card_to_refit(table: BinnedTable, options: ScorecardOptions) -> Scorecard:
     card = open_model(options.refit) if isinstance(options.refit, str) else options.refit
     if not isinstance(card, Scorecard):
         raise RulekitError(f"{options.refit} is not a scorecard, so it has no points to refit.")
@@ -197,7 +199,7 @@ def _kept_rules(table: BinnedTable, options: ScorecardOptions) -> list[_Rule]:
         raise RulekitError("Monotone constraints steer the search for rules. Leave out them or `refit`.")
     if absent := sorted(set(card.inputs) - {column.name for column in table.features}):
         raise RulekitError(f"The card tests {absent[0]!r}, which is no feature here. Name it in `features`.")
-    return [_Rule(rule.id, rule.conditions) for rule in card.members]
+    return card
 
 
 def _card(
@@ -207,12 +209,14 @@ def _card(
     smoothed: Smoothed,
     target: Floats,
     options: ScorecardOptions,
+    old_link: Link | None = None,
 ) -> Scorecard:
-    scale, signs = point_scale(smoothed, options), np.array([rule.sign for rule in rules])
+    scale, offset = scaling(smoothed, options, old_link)
+    signs = np.array([rule.sign for rule in rules])
     covers = [searched.passes(rule.conditions) for rule in rules]
     points = np.round(fitted_effects(covers, signs, smoothed, target)[1:] / scale).astype(int).tolist()
     totals = sum((own * cover for own, cover in zip(points, covers, strict=True)), np.zeros(len(target)))
-    base, link = base_and_link(totals, scale, smoothed, options)
+    base, link = base_and_link(totals, scale, offset, smoothed)
     kept = [(rule, own) for rule, own in zip(rules, points, strict=True) if own or rule.id is not None]
     members, scores, weights = [], np.full(len(table.weights), float(base)), table.weights / table.share
     for number, (rule, own) in enumerate(kept if options.refit else _in_reading_order(kept), 1):

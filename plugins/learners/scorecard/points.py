@@ -48,23 +48,27 @@ def fitted_effects(covers: Sequence[Mask], signs: Floats, smoothed: Smoothed, ta
         design[against.argmin()] = 0
 
 
-def point_scale(smoothed: Smoothed, options: ScorecardOptions) -> float:
-    """What one point adds to the score."""
-    if smoothed.family.link != "logistic" and options.base_score is not None:
+def scaling(
+    smoothed: Smoothed, options: ScorecardOptions, old_link: Link | None
+) -> tuple[float, float | None]:
+    """What one point adds to the link's argument, and that argument at a score of 0, where it is fixed."""
+    link = smoothed.family.link
+    if link != "logistic" and options.base_score is not None:
         raise RulekitError("A base score is for two classes. Leave it out, or set the task.")
-    if smoothed.family.link == "identity":
-        if options.double_odds:
-            raise RulekitError("A number has no odds to double. Leave out `double_odds`, or set the task.")
+    if link == "identity" and options.double_odds:
+        raise RulekitError("A number has no odds to double. Leave out `double_odds`, or set the task.")
+    if options.base_score is not None:
+        scale = -math.log(2) / (options.double_odds or _CREDIT_DOUBLE_ODDS)
+        return scale, -math.log(options.base_odds) - scale * options.base_score
+    if old_link and old_link.name == link and not options.double_odds:
+        return old_link.scale, old_link.offset  # so that a score keeps its meaning after a refit
+    if link == "identity":
         spread = float(smoothed.y.std()) or abs(float(smoothed.y[0])) or 1
-        return 10.0 ** math.floor(math.log10(spread / _POINTS_A_DEVIATION))
-    if options.base_score is None:
-        return math.log(2) / (options.double_odds or _DOUBLE_ODDS)
-    return -math.log(2) / (options.double_odds or _CREDIT_DOUBLE_ODDS)
+        return 10.0 ** math.floor(math.log10(spread / _POINTS_A_DEVIATION)), None
+    return math.log(2) / (options.double_odds or _DOUBLE_ODDS), None
 
 
-def base_and_link(
-    points: Floats, scale: float, smoothed: Smoothed, options: ScorecardOptions
-) -> tuple[int, Link]:
+def base_and_link(points: Floats, scale: float, offset: float | None, smoothed: Smoothed) -> tuple[int, Link]:
     """The base points and the link with which the rows' `points` give the target's own mean."""
     family, weights = smoothed.family, smoothed.weights
     mean = float(np.average(smoothed.y, weights=weights))
@@ -73,9 +77,8 @@ def base_and_link(
         means = family.mean(intercept + scale * points)
         slope = np.average(family.variance(means), weights=weights) + 1e-12
         intercept += np.clip((mean - np.average(means, weights=weights)) / slope, -1, 1)
-    if options.base_score is not None:
-        offset = -math.log(options.base_odds) - scale * options.base_score
-        return round((intercept - offset) / scale), Link("logistic", scale, offset)
+    if offset is not None:
+        return round((intercept - offset) / scale), Link(family.link, scale, offset)
     if family.link == "identity" and abs(intercept / scale) < 1e6:
         return round(intercept / scale), Link("identity", scale)
     return 0, Link(family.link, scale, float(f"{intercept:.{15 if family.link == 'identity' else 4}g}"))

@@ -16,7 +16,7 @@ from rulekit.learners.learner import Configuration, Learner
 from rulekit.learners.lists.options import RuleOptions
 from rulekit.learners.trees.config import TreeConfig
 from rulekit.learners.trees.options import TreeOptions
-from rulekit.model.base import Model, class_name
+from rulekit.model.base import class_name
 from rulekit.model.rulemodel import RuleSet
 
 _BINS = 128  # enough to search on, since thresholds are then settled on the raw values
@@ -38,7 +38,7 @@ def _configure(options: RuleOptions, given: Mapping[str, Any], plugins: Registry
         settings=(options, trees),
         option_classes=trees.option_classes,
         columns=attrs.evolve(trees.columns, reads_any=trees.columns.reads_any or bool(options.value)),
-        advise=advise if options.for_class is None else functools.partial(_explain_no_rule, options),
+        advise=functools.partial(_advise, options),
     )
 
 
@@ -49,8 +49,10 @@ def _fit(table: BinnedTable, settings: tuple[RuleOptions, TreeConfig]) -> RuleSe
     return learn(table, *settings)
 
 
-def _explain_no_rule(options: RuleOptions, model: Model) -> None:
-    if model.n_rules == 1 and options.budget and not options.min_precision:
+def _advise(options: RuleOptions, model: RuleSet) -> None:
+    if options.for_class is None:
+        advise(model, ranks=options.goal == "probability")
+    elif model.n_rules == 1 and options.budget and not options.min_precision:
         log.warning(
             "No rule within the budget finds %r more often than chance does.", class_name(options.for_class)
         )
