@@ -38,7 +38,8 @@ _LEAST_GAIN, _LEAST_SHARE = 0.7, 0.005
 # A noisy rule's rate is printed and predicted, and means little on fewer rows. Small tables allow fewer.
 _TRUSTED_ROWS, _TRUSTED_SHARE = 20, 0.02
 _ROUNDING = 0.25  # of a condition's price: what a threshold may give up to be a plainer number
-_LEAST_CATCH = 0.003  # in rules for one class, likewise this share of the best possible catch
+# In rules for one class, likewise this share of the best possible catch. A precision guards itself.
+_LEAST_CATCH, _LEAST_CATCH_IN_BUDGET = 0.003, 0.004
 
 
 @attrs.frozen(eq=False)
@@ -131,8 +132,11 @@ class Stages:
             return ()
         least_precision = options.precision if options.min_precision or not options.budget else None
         per_weight = table.evidence.per_weight
-        least = self._trusted_support(0 if draft.is_clean else min(_TRUSTED_SHARE, (options.budget or 1) / 4))
-        loss = alerts.CaptureLoss(1 / (_LEAST_CATCH * catch), break_even, per_weight, least, least_precision)
+        least = self.objective.min_support
+        if options.budget and not draft.is_clean:
+            least = self._trusted_support(min(_TRUSTED_SHARE, options.budget / 4))
+        least_catch = catch * (_LEAST_CATCH_IN_BUDGET if options.budget else _LEAST_CATCH)
+        loss = alerts.CaptureLoss(1 / least_catch, break_even, per_weight, least, least_precision)
         editor = self.editor(searched, loss, price=1)
         if options.budget:
             search = functools.partial(self.search, effort=_ALERT_EFFORT)
