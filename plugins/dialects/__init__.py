@@ -5,7 +5,7 @@ from rulekit import Dialect, hookimpl
 
 @hookimpl
 def rulekit_dialects() -> list[Dialect]:
-    from . import clickhouse, duckdb, mysql, postgres, spark, sqlite, warehouses
+    from . import clickhouse, duckdb, mysql, postgres, spark, sqlite, trino, warehouses
 
-    modules = (clickhouse, duckdb, mysql, postgres, spark, sqlite, warehouses)
+    modules = (clickhouse, duckdb, mysql, postgres, spark, sqlite, trino, warehouses)
     return [dialect for module in modules for dialect in module.DIALECTS]

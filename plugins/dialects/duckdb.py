@@ -1,8 +1,9 @@
 """DuckDB."""
 
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -11,9 +12,10 @@ import polars as pl
 
 from rulekit import Column, Database, Dialect
 from rulekit.compiler import Binding, double, quoted
-from rulekit.database import optional_module
+from rulekit.database import DatabaseError, optional_module
 
 from .limits import DIGITS_38, ZONE_CONVERSIONS
+from .long_sums import in_batches
 from .parquet import parquet_file
 from .pushdown.duckdb import DuckDbPushdown
 
@@ -79,6 +81,27 @@ class DuckDb(Database):
     def streaming(self, select: str) -> Iterator[Callable[[int], Iterable[Any]]]:
         self.interruptibly(lambda: self.connection.execute(select))
         yield self.connection.fetchmany
+
+    def answers(self, select: str, table: str, key: str) -> list[tuple[Any, ...]]:
+        """DuckDB takes about 25 kB for each comparison in a query, so long sums are run in batches of terms.
+
+        The text of each term runs as it stands, and the rest of the query then adds the stored values.
+        """
+        stored: list[str] = []
+
+        def store(terms: str) -> str:
+            stored.append(name := f"rulekit_{uuid.uuid4().hex[:16]}")
+            self.rows(f"CREATE TEMPORARY TABLE {name} AS SELECT {key}, [{terms}] AS {name} FROM {table}")
+            return f"{name}.{name}"
+
+        try:
+            rest = in_batches(select, store)
+            joins = "".join(f" JOIN {name} USING ({key})" for name in stored)
+            return self.rows(f"{rest} FROM {table}{joins}")
+        finally:
+            for name in stored:
+                with suppress(DatabaseError), self.guarded():
+                    self.drop(name)
 
     def load(self, name: str, frame: pl.DataFrame) -> None:
         with parquet_file(frame) as path:

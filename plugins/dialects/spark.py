@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import attrs
 import polars as pl
 
 from rulekit import Database, Dialect
@@ -69,29 +70,36 @@ class Spark(Database):
         """A process has one session, which others may share, so it stays until the process ends."""
 
 
-DIALECTS = [
-    Dialect(
-        "spark",
-        "Spark SQL 3.4 and later.",
-        quotes="``",
-        bad_name=r"\A\Z|\x00|\$\{",
-        literals={"text": _text, "datetime": "TIMESTAMP_NTZ '{}'"},
-        constants={"float": short_double},
-        nan_tests=("isnan({})", "NOT isnan({})"),
-        ranges={"integer": DIGITS_38},
-        binding=Binding(
-            "transform(array(array({items})), rulekit_sums -> {body})[0]",
-            "{value}",
-            "element_at(rulekit_sums, {n})",
-        ),
-        max_addends=50,  # a long chain of + is slow to plan
-        long_sum=_long_sum,
-        conversions={
-            "text": "CAST({0} AS STRING)",
-            "text to datetime": "CAST({0} AS TIMESTAMP_NTZ)",
-            "text to zoned": "CAST({0} AS TIMESTAMP)",
-        },
-        database=Spark,
-        pushdown=SparkPushdown,
-    )
-]
+_SPARK = Dialect(
+    "spark",
+    "Spark SQL 3.4 and later.",
+    quotes="``",
+    bad_name=r"\A\Z|\x00|\$\{",
+    literals={"text": _text, "datetime": "TIMESTAMP_NTZ '{}'"},
+    constants={"float": short_double},
+    nan_tests=("isnan({})", "NOT isnan({})"),
+    ranges={"integer": DIGITS_38},
+    binding=Binding(
+        "transform(array(array({items})), rulekit_sums -> {body})[0]",
+        "{value}",
+        "element_at(rulekit_sums, {n})",
+    ),
+    max_addends=50,  # a long chain of + is slow to plan
+    long_sum=_long_sum,
+    conversions={
+        "text": "CAST({0} AS STRING)",
+        "text to datetime": "CAST({0} AS TIMESTAMP_NTZ)",
+        "text to zoned": "CAST({0} AS TIMESTAMP)",
+    },
+    database=Spark,
+    pushdown=SparkPushdown,
+)
+_DATABRICKS = attrs.evolve(
+    _SPARK,
+    name="databricks",
+    summary="Databricks: Spark's SQL (not run by the tests).",
+    database=None,
+    pushdown=None,
+)
+
+DIALECTS = [_SPARK, _DATABRICKS]

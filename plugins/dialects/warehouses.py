@@ -30,14 +30,20 @@ def _oracle_double(value: float) -> str:
     return f"TO_BINARY_DOUBLE('{Decimal(repr(value)).scaleb(-exponent)}e{exponent}')"
 
 
-def _trino_decimal(value: Decimal) -> str:
-    return f"DECIMAL '{value:f}'"
+def _redshift_text(text: str) -> str:
+    return quoted(text.replace("\\", "\\\\"))
+
+
+def _hive_text(text: str) -> str:
+    """Its clients substitute ${name}, and some end a statement at a semicolon, even inside a string."""
+    return backslashed(text, "\\u{:04x}".format).replace("${", "\\u0024{").replace(";", "\\u003b")
 
 
 DIALECTS = [
     Dialect(
         "sqlserver",
         "SQL Server and Azure SQL (not run by the tests).",
+        replace_view="CREATE OR ALTER VIEW {0}",
         quotes="[]",
         bad_name=r"\A\Z|\x00|(?s:.{129})",
         max_name_bytes=512,
@@ -61,7 +67,7 @@ DIALECTS = [
     ),
     Dialect(
         "bigquery",
-        "BigQuery (not run by the tests).",
+        "BigQuery (run by the tests on ZetaSQL, not on BigQuery).",
         quotes="``",
         name_escapes={"\\": "\\\\", "`": "\\`", "\n": "\\n", "\r": "\\r"},
         bad_name=r"\A\Z|\x00|(?s:.{301})",
@@ -103,24 +109,39 @@ DIALECTS = [
         max_bytes=1_000_000,
     ),
     Dialect(
-        "trino",
-        "Trino (not run by the tests).",
+        "redshift",
+        "Amazon Redshift (not run by the tests).",
+        max_name_bytes=127,
         literals={
-            "integer": lambda value: str(value) if INT64[0] <= value <= INT64[1] else f"DECIMAL '{value}'",
-            "decimal": _trino_decimal,
-            "zoned": "TIMESTAMP '{} UTC'",
+            "float": "CAST('{!r}' AS DOUBLE PRECISION)",
+            "text": _redshift_text,
+            "zoned": "CAST('{}+00:00' AS TIMESTAMPTZ)",
         },
-        nan_tests=("is_nan({})", "NOT is_nan({})"),
-        nan_is_greatest=False,
+        # Comparisons ignore trailing spaces, so a full stop goes after both sides.
+        constants={"text": lambda text: _redshift_text(text + ".")},
+        operands={"text": "({} || '.')"},
+        collated="COLLATE({} || '.', 'case_sensitive')",
+        without_nan="CASE WHEN CAST({0} AS VARCHAR) <> 'NaN' THEN {0} END",
         ranges={"integer": DIGITS_38},
-        binding=Binding(
-            "transform(ARRAY[ARRAY[{items}]], rulekit_sums -> {body})[1]", "{value}", "rulekit_sums[{n}]"
-        ),
-        # A CASE becomes one method of the JVM. On Trino 434 it was full at 800 to 1,200 comparisons, by
-        # the model's shape; 400 arms ran, and 600 overflowed the stack.
-        max_comparisons=700,
-        max_arms=400,
-        max_bytes=260_000,  # Athena, which runs Trino, takes 256 KiB
+        bad_text="\x00",
+        functions={"substring": "SUBSTRING({}, {}, {})"},
+        max_bytes=16_000_000,
+    ),
+    Dialect(
+        "hive",
+        "Apache Hive 3 and later (not run by the tests).",
+        quotes="``",
+        bad_name=r"\A\Z|[\x00.:]|\$\{",
+        literals={
+            "float": "CAST('{!r}' AS DOUBLE)",  # a plain literal is a DECIMAL
+            "integer": lambda value: str(value) if INT64[0] < value <= INT64[1] else f"{value}BD",
+            "decimal": "{}BD",
+            "text": _hive_text,
+            "zoned": "CAST('{} UTC' AS TIMESTAMP WITH LOCAL TIME ZONE)",
+        },
+        without_nan="IF(CAST({0} AS STRING) = 'NaN', NULL, {0})",
+        ranges={"integer": DIGITS_38},
+        concatenate=lambda texts: f"CONCAT({','.join(texts)})",
     ),
     Dialect(
         "oracle",

@@ -92,7 +92,7 @@ def _run(trial: Trial) -> list[Any]:
     with open_database(trial.connection, dialect) as given, given.apart() as database:
         for part in rows.iter_slices(min(database.rows_a_query(rows.width), rows.height)):
             with database.temporary(part) as table:
-                found += database.rows(f"{select} FROM {table}")
+                found += database.answers(select, table, dialect.identifier(key))
     found.sort(key=lambda row: row[-1])
     return [trial.options.answer_in(row[:-1]) for row in found]
 

@@ -85,6 +85,7 @@ class Dialect:
     nan_tests: tuple[str, str] | None = None  # that {} is NaN, and that it is not; None if it never is
     nan_kinds: tuple[str, ...] = ("float",)  # the kinds of column that can hold NaN
     nan_is_greatest: bool = True  # otherwise NaN fails both < and >
+    without_nan: str = "{0}"  # a float column with NULL for NaN, where nothing says how NaN compares
     has_booleans: bool = True  # otherwise they are 0 and 1
     ranges: Mapping[str, tuple[Any, Any]] = attrs.Factory(dict)  # the least and greatest value stored
     bad_text: str | None = None  # a regular expression for the text that cannot be stored
@@ -126,9 +127,10 @@ class Dialect:
     def conversion(self, name: str) -> str:
         return self.conversions.get(name, _STANDARD_CONVERSIONS[name])
 
-    def column(self, name: str) -> str:
+    def column(self, column: Column) -> str:
         """What reads a column."""
-        return (self.stored and self.stored.get(name)) or self.identifier(name)
+        value = (self.stored and self.stored.get(column.name)) or self.identifier(column.name)
+        return self.without_nan.format(value) if column.kind == "float" else value
 
     def function(self, name: str) -> str:
         """The pattern of a call."""
@@ -188,7 +190,7 @@ class Dialect:
             pattern = self.collated
             if self.padded and (padded or is_padded((*column.categories, *column.named))):
                 pattern = self.padded
-        return (pattern(column) if callable(pattern) else pattern).format(self.column(column.name))
+        return (pattern(column) if callable(pattern) else pattern).format(self.column(column))
 
     def condition(self, *tests: Test, space: str = " ") -> str:
         """True for the rows that pass all the tests; false or NULL for the others, so never negate it.
@@ -245,7 +247,7 @@ class Dialect:
             return self._membership(atom, operand)
         if atom.op == "nan" and self.nan_tests:
             return self.nan_tests[atom.negated].format(self.nan_operand.format(operand))
-        return f"{self.column(atom.column.name)} IS {'NOT NULL' if atom.negated else 'NULL'}"
+        return f"{self.column(atom.column)} IS {'NOT NULL' if atom.negated else 'NULL'}"
 
     def _membership(self, atom: InSet, operand: str) -> str:
         if atom.column.kind == "boolean" and self.has_booleans and len(atom.values) == 1:

@@ -109,9 +109,16 @@ class Database(abc.ABC):
         """Yield what stands after FROM for these rows, in the types of these columns."""
         return self.temporary(pl.DataFrame(rows, {one.name: one.dtype for one in columns}, orient="row"))
 
+    def answers(self, select: str, table: str, key: str) -> list[tuple[Any, ...]]:
+        """Run a query, given up to its FROM, on test rows, which the column `key` numbers."""
+        return self.rows(f"{select} FROM {table}")
+
+    def temporary(self, frame: pl.DataFrame) -> AbstractContextManager[str]:
+        """Yield what stands after FROM for these rows: the quoted name of a temporary table."""
+        return self._loaded(frame)
+
     @contextmanager
-    def temporary(self, frame: pl.DataFrame) -> Iterator[str]:
-        """Yield the quoted name of a temporary table that holds `frame`."""
+    def _loaded(self, frame: pl.DataFrame) -> Iterator[str]:
         name = self.dialect.identifier(f"rulekit_{uuid.uuid4().hex[:16]}")
         try:
             with self.guarded():
@@ -152,11 +159,16 @@ class Database(abc.ABC):
     def load(self, name: str, frame: pl.DataFrame) -> None:
         """Values go through the driver, never through the dialect's literals, which are under test."""
 
-    def create(self, name: str, frame: pl.DataFrame, statement: str = "CREATE TEMPORARY TABLE") -> None:
-        definitions = []
+    def columns_for(self, frame: pl.DataFrame) -> list[StoredColumn]:
+        """In the types that would hold these rows."""
+        stored = []
         for column in (Column.of(*item) for item in frame.schema.items()):
             pattern = self.types.get(column.type) or self.types[kind_of_column(column)]
-            definitions.append(f"{self.dialect.identifier(column.name)} {pattern.format(column=column)}")
+            stored.append(StoredColumn(column.name, pattern.format(column=column), column.dtype))
+        return stored
+
+    def create(self, name: str, frame: pl.DataFrame, statement: str = "CREATE TEMPORARY TABLE") -> None:
+        definitions = [f"{self.dialect.identifier(one.name)} {one.type}" for one in self.columns_for(frame)]
         self.fetch(f"{statement} {name} ({', '.join(definitions)})")
 
     def drop(self, name: str) -> None:

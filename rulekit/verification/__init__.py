@@ -1,6 +1,7 @@
 """Run exported code on a real engine, and compare its answers with the model's."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,17 +62,18 @@ def verify(
     engine_is_free = code is None and file is None and "dialect" not in options
     on_table = connection is not None and isinstance(chosen, SqlOptions) and bool(chosen.table)
     if on_table:
-        if data is not None:
-            raise RulekitError("With a connection, the rows of `table` are checked. Leave out the data.")
         # A fresh export is the plain one, which is what runs there unless the user has exported for it.
         chosen = attrs.evolve(chosen, dialect=attrs.evolve(chosen.engine, stored={}))
-    elif sampling != SampleOptions():
-        raise RulekitError("A sample is of a table in a database. Give its connection and table.")
+    if sampling != SampleOptions() and not (on_table and data is None):
+        raise RulekitError(
+            "A sample is of a table in a database. Give a connection and a table, and no data."
+        )
     if code is None:
         code = write(model, target, chosen) if file is None else _read_code(file, target.binary)
-    if on_table:
+    if on_table and data is None:
         assert isinstance(code, str)
-        return _on_table(model, target, chosen, code, connection, sampling.sample)
+        with suppress(CannotRun):  # a plugin's driver need not know the types of a table
+            return _on_table(model, target, chosen, code, connection, sampling.sample)
 
     def holds(value: Value) -> bool:
         return target.holds is None or target.holds(value, chosen)
@@ -86,6 +88,11 @@ def verify(
             raise CannotRun(f"{error} Or give --dialect {ready[0].name}, which needs nothing.") from error
         raise
     notes = given.notes() if given else []
+    if on_table:
+        notes.append(
+            "The SQL was not run on the table's own rows and types."
+            + " Leave out the data for that." * bool(given)
+        )
     if target.check_setting:
         notes += target.check_setting(Trial(code, pl.DataFrame(), model, chosen, connection))
     return Verification(

@@ -11,7 +11,6 @@ import pytest
 import rulekit
 from rulekit import RulekitError
 from rulekit_plugins.dialects.spark import Spark
-from support.evaluators import integers_from_zetasql
 from support.models import wide_tree
 
 CODED = """
@@ -68,15 +67,6 @@ def test_a_model_of_padded_text_is_right_on_its_table(postgres, tmp_path, source
     assert model.predict(rows).to_list() == rows["y"].to_list()
     assert model.evaluate(table).metrics["accuracy"] == 1
     assert model.verify(connection=postgres).ok
-
-
-@pytest.mark.parametrize("stored", ["DATETIME", "TIMESTAMP"])
-@pytest.mark.parametrize("zone", ["", "+00:00"])
-def test_bigquery_takes_either_type_of_time_in_a_column_named_as_its_table(stored, zone):
-    model = rulekit.parse_rules(f"IF seen > 2024-03-10T12:00:00{zone} THEN y = 1\nELSE y = 2")
-    rows = f"SELECT {stored} '2024-03-10 12:00:00' AS seen UNION ALL SELECT {stored} '2024-03-10 12:00:01'"
-    select = model.export("sql", dialect="bigquery", form="select", table="seen")
-    assert integers_from_zetasql(f"WITH seen AS ({rows})\n{select} ORDER BY 1") == [2, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""Real SQL engines, as fixtures. Each test process starts its own servers, on sockets, when first needed."""
+"""Real SQL engines, as fixtures. Each test process starts its own servers when first needed."""
 
 import getpass
 import os
 import shutil
+import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -75,7 +76,7 @@ def running_mysql(name):
     pymysql = need_module("pymysql")
     server = program("mariadbd") if name == "mariadb" else os.environ.get("MYSQLD") or lacking("$MYSQLD")
     with tempfile.TemporaryDirectory() as folder:
-        socket, data = f"{folder}/socket", Path(folder, "data")
+        path, data = f"{folder}/socket", Path(folder, "data")
         data.mkdir()
         command = [server, "--no-defaults", f"--user={getpass.getuser()}", f"--datadir={data}"]
         if name == "mysql":
@@ -83,11 +84,52 @@ def running_mysql(name):
             command += ["--mysqlx=OFF", "--skip-log-bin"]
         else:
             command += ["--skip-grant-tables", "--character-set-server=utf8mb4"]
-        command += [f"--socket={socket}", f"--pid-file={folder}/pid", "--skip-networking"]
-        with _serving(command, lambda: pymysql.connect(unix_socket=socket, user="root"), stop_signal=9):
-            with pymysql.connect(unix_socket=socket, user="root") as connection:
+        command += [f"--socket={path}", f"--pid-file={folder}/pid", "--skip-networking"]
+        with _serving(command, lambda: pymysql.connect(unix_socket=path, user="root"), stop_signal=9):
+            with pymysql.connect(unix_socket=path, user="root") as connection:
                 connection.query("CREATE DATABASE scratch")
-            yield f"{name}://root@/scratch?unix_socket={socket}"
+            yield f"{name}://root@/scratch?unix_socket={path}"
+
+
+@contextmanager
+def running_trino():
+    """Yield the URL of a new server, which listens on 127.0.0.1 alone and keeps its tables in memory."""
+    driver = need_module("trino.dbapi")
+    prefix = Path(os.environ.get("TRINO_PREFIX") or lacking("$TRINO_PREFIX"))  # a conda environment
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    settings = {
+        "node.environment": "tests",
+        "node.bind-ip": "127.0.0.1",
+        "node.internal-address": "127.0.0.1",
+        "http-server.http.port": port,
+        "http-server.log.enabled": "false",
+        "discovery.uri": f"http://127.0.0.1:{port}",
+    }
+
+    def connect():
+        connection = driver.connect("127.0.0.1", port, "tests", max_attempts=1)
+        connection.cursor().execute(
+            "CREATE TABLE IF NOT EXISTS memory.default.ready AS SELECT 1 AS x"
+        ).fetchall()
+        return connection
+
+    with tempfile.TemporaryDirectory() as folder:
+        home = prefix / "opt" / "trino-server"
+        Path(folder, "etc/catalog").mkdir(parents=True)
+        Path(folder, "etc/catalog/memory.properties").write_text("connector.name=memory")
+        Path(folder, "config").write_text("\n".join(f"{key}={value}" for key, value in settings.items()))
+        Path(folder, "plugin").mkdir()
+        Path(folder, "plugin/memory").symlink_to(home / "plugin" / "memory")
+        java = [
+            prefix / "bin" / "java",
+            "-Xmx2G",
+            "-XX:TieredStopAtLevel=1",
+            "-Djdk.attach.allowAttachSelf=true",
+        ]
+        command = [*java, "-Dconfig=config", "-cp", home / "lib" / "*", "io.trino.server.TrinoServer"]
+        with _serving(command, connect, stop_signal=9, cwd=folder):
+            yield f"trino://tests@127.0.0.1:{port}/memory/default"
 
 
 @pytest.fixture(scope="session")
