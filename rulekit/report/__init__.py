@@ -8,6 +8,7 @@ import attrs
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import option, share_options
 from rulekit.compiler import DialectOptions, sql_expression
+from rulekit.evaluation.drift import DriftOptions
 from rulekit.evaluation.groups import CountOptions, Grouper
 from rulekit.model.base import Model, class_name
 from rulekit.model.conditions import Condition
@@ -21,6 +22,7 @@ from rulekit.report.newer import Newer, read_newer
 from rulekit.report.pages import render_page, template
 from rulekit.report.ranking import Ranked, RankingSection
 from rulekit.report.scorecard import CardFigures
+from rulekit.ruletext.digits import enough_digits
 from rulekit.tables import Data, ReadOptions
 
 __all__ = ["ReportOptions", "notebook_html", "report"]
@@ -41,14 +43,19 @@ class ReportOptions:
 
 def report(model: Model, data: Data | None = None, **options: Any) -> str:
     """The page. With `data`, which need not have the target, it compares training with those rows."""
-    own, counting, reading = share_options([ReportOptions, CountOptions, ReadOptions], options)
+    classes = [ReportOptions, DriftOptions, CountOptions, ReadOptions]
+    own, watching, counting, reading = share_options(classes, options)
+    if data is None and (watching.reference is not None or watching.outcome):
+        raise RulekitError(
+            "`reference` and `outcome` are for comparing with newer data. Give that table too."
+        )
     if counting.value and data is None:
         raise RulekitError("`value` is a column of the newer data. Give that table too.")
     if counting.positive is not None and isinstance(model, Scorecard):
         raise RulekitError("A scorecard's page is about its own event. Leave out `positive`.")
     grouper = Grouper(model, counting)
     sql, no_sql = _sql(model, own)
-    newer = None if data is None else read_newer(grouper, data, reading)
+    newer = None if data is None else read_newer(grouper, data, watching, reading)
     context = _context(grouper, newer, _MOST_RULES)
     return render_page(
         f"{context['kind']}.jinja",
@@ -85,19 +92,28 @@ def _context(grouper: Grouper, newer: Newer | None, most_rules: int) -> dict[str
     shared = {"model": model, "newer": newer}
     if isinstance(model, Scorecard):
         marks = _marks(model, (test for rule in model.members for test in rule.conditions))
-        return shared | {"kind": "scorecard", "figures": CardFigures(model, newer), "marks": marks}
+        card = CardFigures(model, newer)
+        digits = enough_digits(card.prediction([band.low for band in card.bands]).tolist())
+        return shared | {"kind": "scorecard", "figures": card, "marks": marks, "digits": digits}
     if not isinstance(model, RuleModel):
         return shared | {"kind": "ensemble", "figures": None}
     figures = Figures.of(model, newer, grouper.event)
     rows = figures.rule_rows(most_rules)
     boxes = draw(model, most_rules) if isinstance(model, Tree) else []
-    tests = {*(test for row in rows for test in row.rule.conditions), *(box.condition for box in boxes)}
+    clauses = (clause for row in rows for clause in row.rule.clauses)
+    tests = {*(test for clause in clauses for test in clause), *(box.condition for box in boxes)}
+    ends = [box for box in boxes if not box.has_boxes]
+    shown = [*(row.rule.outcome for row in rows), *(box.outcome for box in ends if box.n_rules == 1)]
+    numbers: list[Any] = [] if model.classes else [outcome.prediction for outcome in shown]
     return shared | {
         "kind": "rules",
         "figures": figures,
         "rows": rows,
         "listed": {row.rule.id for row in rows},
         "boxes": boxes,
+        # Where each rule is in the drawing: at its leaf, or at the branch that is not drawn.
+        "places": {box.first_rule + step: box.first_rule for box in ends for step in range(box.n_rules)},
+        "digits": enough_digits(numbers),
         "marks": _marks(model, filter(None, tests)),
         "fits_diagram": isinstance(model, Tree) and fits_diagram(model),
         "colours": {label: position for position, label in enumerate(model.classes)},

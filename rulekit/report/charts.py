@@ -9,6 +9,7 @@ from rulekit.evaluation import Evaluation
 from rulekit.evaluation.shares import Floats
 from rulekit.model.base import Model
 from rulekit.report.figures import RuleRow
+from rulekit.ruletext.digits import enough_digits
 
 _MOST_CLASSES = 20  # a larger matrix does not fit a screen
 _BINS = 31  # odd, so that one is centred on no error
@@ -50,22 +51,23 @@ class Scatter:
     low: float
     high: float
     top: float
+    digits: int  # of a prediction
     dots: list[tuple[RuleRow, float, float, float]]  # across, up, and size
 
 
 def spreads(rows: Sequence[RuleRow]) -> Scatter | None:
     """Each rule's prediction against the spread of its training rows."""
-    known = [row for row in rows if row.then.rows and row.then.spread is not None]
+    known = [row for row in rows if row.rule.outcome.support and row.rule.outcome.spread is not None]
     if not known:
         return None
-    across, up, weight = np.array([(row.then.score, row.then.spread, row.then.rows) for row in known]).T
+    outcomes = [row.rule.outcome for row in known]
+    across, up, weight = np.array([(one.prediction, one.spread, one.support) for one in outcomes]).T
     low, high, top = float(across.min()), float(across.max()), float(up.max())
     places = np.column_stack(
         [(across - low) / (high - low or 1), up / (top or 1), np.sqrt(weight / weight.max())]
     )
-    return Scatter(
-        low, high, top, [(row, x, y, size) for row, (x, y, size) in zip(known, places.tolist(), strict=True)]
-    )
+    dots = [(row, x, y, size) for row, (x, y, size) in zip(known, places.tolist(), strict=True)]
+    return Scatter(low, high, top, enough_digits(across.tolist()), dots)
 
 
 def importances(model: Model) -> list[tuple[str, float]]:

@@ -7,17 +7,23 @@ import attrs
 import numpy as np
 import polars as pl
 
+from rulekit.backends import SourceOptions
 from rulekit.backends.preparing.rows import answered
 from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError
 from rulekit.evaluation import Evaluation, IntervalOptions
+from rulekit.evaluation.drift import Drift, DriftOptions, find_drift
+from rulekit.evaluation.drift.counting import Counter, Measure
+from rulekit.evaluation.drift.periods import training_support
 from rulekit.evaluation.groups import Grouper
 from rulekit.evaluation.measures import measure
 from rulekit.evaluation.ranking import Ranking
 from rulekit.evaluation.shares import Floats
 from rulekit.evaluation.totals import count_rows
 from rulekit.model.base import Model
+from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, read_columns, source_of
+from rulekit.tables.formats import Source
 from rulekit.tables.labels import unseen_values
 from rulekit.tables.plans import find_columns
 
@@ -39,6 +45,8 @@ class Newer:
     weights: Floats
     unseen: list[Unseen]
     unchecked: list[str]  # the text columns in which a new category cannot be told from an old one
+    n_known: int  # the rows that have an outcome
+    drift: Drift | None  # None for a sum that has nothing to compare with
     evaluation: Evaluation | None = None
     ranking: Ranking | None = None
     residuals: tuple[Floats, Floats] | None = None  # with their weights
@@ -48,15 +56,13 @@ class Newer:
         return self.frame.height
 
 
-def read_newer(grouper: Grouper, data: Data, reading: ReadOptions) -> Newer:
-    model, counting, target, columns = grouper.model, grouper.options, grouper.target.name, grouper.columns
-    reading = reading.for_model(model)
+def read_newer(grouper: Grouper, data: Data, watching: DriftOptions, reading: ReadOptions) -> Newer:
+    model, counting = grouper.model, grouper.options
+    counter = Counter(Measure(model, counting.target, watching.outcome), counting.weights)
+    target, columns = grouper.target.name, grouper.columns
+    given, reading = reading, reading.for_model(model)
     source = source_of(data, reading, [feature.name for feature in model.features])
-    try:
-        find_columns(source, [target])
-    except RulekitError:
-        if counting.target:
-            raise
+    if not (counter.measure.is_of_target and (counting.target or _has_column(source, target))):
         columns = {name: columns[name] for name in columns if name in (*model.inputs, counting.weights)}
     frame = read_columns(source, columns.values(), reading)
     if not frame.height:
@@ -64,14 +70,22 @@ def read_newer(grouper: Grouper, data: Data, reading: ReadOptions) -> Newer:
     weights = row_weights(frame, counting.weights) if counting.weights else np.ones(frame.height)
     if not weights.any():
         raise RulekitError(f"The weights in {counting.weights!r} are all zero. Give some rows a weight.")
+    has_segments = isinstance(model, RuleModel) or watching.reference is not None or training_support(model)
+    if not (has_segments or counter.measure.is_of_target):
+        raise RulekitError("This model has no bands to measure an outcome in. Give a reference table too.")
+    batches = counter.batches(source, SourceOptions(), given) if watching.outcome else [frame]
+    drift = find_drift(counter, batches, watching, counting.stream, given) if has_segments else None
+    n_answered = int(answered(frame[target]).sum()) if target in columns else 0
     newer = Newer(
         name=Path(source.label).name if isinstance(data, str | os.PathLike) else None,
         frame=frame,
         weights=weights,
         unseen=_unseen(model, frame),
         unchecked=[name for name, one in model.inputs.items() if one.kind == "text" and not one.categories],
+        n_known=drift.known_rows if drift else n_answered,
+        drift=drift,
     )
-    if target not in columns or not answered(frame[target]).any():
+    if not n_answered:
         return newer
     totals = count_rows(model, frame, counting, ReadOptions())
     return attrs.evolve(
@@ -80,6 +94,14 @@ def read_newer(grouper: Grouper, data: Data, reading: ReadOptions) -> Newer:
         ranking=totals.ranking,
         residuals=None if model.classes else _residuals(grouper, frame),
     )
+
+
+def _has_column(source: Source, name: str) -> bool:
+    try:
+        find_columns(source, [name])
+    except RulekitError:
+        return False
+    return True
 
 
 def _residuals(grouper: Grouper, frame: pl.DataFrame) -> tuple[Floats, Floats]:

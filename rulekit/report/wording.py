@@ -6,6 +6,7 @@ from rulekit.model.base import Model
 from rulekit.model.conditions import Condition
 from rulekit.model.spelling import MISSING_MARK, UNSEEN_MARK
 from rulekit.ruletext import describe, spell_value
+from rulekit.ruletext.digits import decimals_of, significant, spell_share
 
 _NOTHING = "\u2013"
 
@@ -58,7 +59,20 @@ def amount(rows: float | None) -> str:
 
 
 def quantity(number: float | None, digits: int = 4) -> str:
-    """So many significant digits, without an exponent where it can be avoided."""
-    if number is None:
-        return _NOTHING
-    return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number + 0.0:.{digits}g}"
+    return _NOTHING if number is None else significant(number, digits)
+
+
+def rate(share: float | None) -> str:
+    """As `rulekit monitor` writes it."""
+    return _NOTHING if share is None else spell_share(share)
+
+
+def difference(then: float, now: float, in_points: bool) -> str:
+    size = abs(now - then)
+    text = f"{100 * size:.{max(decimals_of(then), decimals_of(now))}f}" if in_points else quantity(size, 2)
+    return text if not text.strip("0.") else ("+" if now > then else "\u2212") + text
+
+
+def sentence(text: str) -> str:
+    """With a capital, and the rest as it is."""
+    return text[:1].upper() + text[1:]

@@ -1091,6 +1091,10 @@ def report(
     title: str | None = None,
     dialect: str | None = None,
     plugins: StrPath | Iterable[StrPath] = (),
+    reference: str | Any = None,
+    reference_table: str | None = None,
+    outcome: str | None = None,
+    max_psi: float = 0.1,
     table: str | None = None,
     query: str | None = None,
     stream: bool | None = None,
@@ -1118,6 +1122,10 @@ def report(
         title: The heading of the page.
         dialect: The engine of the SQL on the page; `rulekit plugins` lists them.
         plugins: Plugin files to load.
+        reference: A table of earlier rows to compare with, in place of training.
+        reference_table: If the reference is a database URL: its table.
+        outcome: COLUMN=VALUE: the event whose rate is watched, such as status=bad. By default, precision.
+        max_psi: A PSI above this is drift, if it is beyond chance.
         table: With a database URL: the table, as NAME or SCHEMA.NAME.
         query: With a database URL: a SELECT, in place of a table.
         stream: Work without loading the table. By default, for large files and for databases.

@@ -40,7 +40,7 @@ def test_only_the_rule_that_changed_is_marked(tree, show):
     page = show(
         tree.report(CHURN.with_columns(churn=pl.when(ids == 1).then(pl.lit("yes")).otherwise("churn")))
     )
-    assert page.locator("tbody tr:has(mark)").evaluate_all("rows => rows.map(row => row.id)") == ["rule-1"]
+    assert page.locator("#rules tr:has(mark)").evaluate_all("rows => rows.map(row => row.id)") == ["rule-1"]
 
 
 @pytest.mark.parametrize("unknown", [NEXT.drop("churn"), NEXT.with_columns(churn=None)])

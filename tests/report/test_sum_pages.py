@@ -45,10 +45,10 @@ def test_without_data_the_gains_of_training_are_exact_at_each_bands_edge(show):
 @pytest.mark.parametrize(
     ("model", "data", "sections"),
     [
-        (CARD, NEXT, "card scores ranking unseen importances sql"),
+        (CARD, NEXT, "drift card scores ranking unseen importances sql"),
         (scorecard(), NEXT.drop("status"), "card scores unseen importances sql"),
         (scorecard(members=()), None, "card scores sql"),
-        (scorecard(TRAIN, **FOR_A_NUMBER), NEXT, "card scores errors unseen importances sql"),
+        (scorecard(TRAIN, **FOR_A_NUMBER), NEXT, "drift card scores errors unseen importances sql"),
         (ensemble("logistic"), NEXT, "ranking importances unseen sql"),
         (ensemble("share", "purpose", ("car", "debt", "home")), NEXT, "errors importances unseen sql"),
         (ensemble("identity", "w", ()), None, "importances sql"),

@@ -15,16 +15,18 @@ from rulekit.base.errors import RulekitError, listed
 from rulekit.base.options import option, share_options
 from rulekit.evaluation.drift.comparison import Comparison
 from rulekit.evaluation.drift.counting import Counter, Measure
-from rulekit.evaluation.drift.periods import Period, training_period, training_support
+from rulekit.evaluation.drift.periods import Period, Tally, training_period, training_support
 from rulekit.evaluation.drift.result import Drift
 from rulekit.evaluation.drift.segments import Segments
-from rulekit.evaluation.groups import CountOptions
+from rulekit.evaluation.groups import USE_OUTCOME, CountOptions
 from rulekit.model.base import Model
 from rulekit.tables import Data, ReadOptions
 
 __all__ = ["Drift", "DriftOptions", "MonitorOptions", "find_drift", "monitor"]
 
-_ADVICE = "Give a reference table, of rows from when all was well."
+# A fit is drawn to its heaviest rows, so weighted training figures are less sure than their number says.
+_HEAVY_ROWS = 2
+_ADVICE = "Give a reference table, of rows from when all was well, with --reference."
 
 
 @attrs.frozen
@@ -48,10 +50,9 @@ class MonitorOptions(SourceOptions):
 def monitor(model: Model, data: Data, **options: Any) -> Drift:
     """Compare `data`, which need not have outcomes yet, with training or with a reference table."""
     own, source, reading = share_options([DriftOptions, MonitorOptions, ReadOptions], options)
-    counter, reading = (
-        Counter(Measure(model, source.target, own.outcome), source.weights),
-        reading.for_model(model),
-    )
+    counter = Counter(Measure(model, source.target, own.outcome), source.weights)
+    if own.reference is None and training_support(model) is None:
+        raise RulekitError(f"This model has no training counts to compare with. {_ADVICE}")
     return find_drift(counter, counter.batches(data, source, reading), own, source.stream, reading)
 
 
@@ -62,6 +63,7 @@ def find_drift(
     stream: bool | None,
     reading: ReadOptions,
 ) -> Drift:
+    """Rules with nothing to compare with get only their newer figures."""
     measure, model = counter.measure, counter.measure.model
     support = training_support(model)
     if options.reference is not None:
@@ -70,18 +72,22 @@ def find_drift(
         # The reference may be the very table of training.
         is_training = support is not None and np.allclose(then.segments.weights, support)
     elif support is None:
-        raise RulekitError(f"This model has no training counts to compare with. {_ADVICE}")
+        segments, is_training = Segments(model), False
+        now = counter.period(batches, segments, "the data")
+        then = Period(Tally.even(np.full(segments.size, np.nan), 1), {}, None)
     else:
         segments, is_training = Segments.of(model, None), True
         now = counter.period(batches, segments, "the data")
         # Rule text does not say how training was weighted, so that is taken to be at least as these rows are.
         row_weight = max(model.profile.row_weight, now.segments.row_weight)
+        if row_weight > 1:
+            row_weight *= _HEAVY_ROWS
         then = training_period(model, measure.event, measure.centre, row_weight)
         then = then if measure.is_of_target else attrs.evolve(then, outcomes=None)
     comparison = Comparison(segments, measure, then, now, is_training, options.max_psi)
     psi, psi_drifted = comparison.stability()
     return Drift(
-        reference=_name(options.reference),
+        reference=_name(options.reference) if then.n_rows or support else "",
         rows=now.n_rows,
         known_rows=now.n_known,
         measure=measure.name,
@@ -116,14 +122,11 @@ def _name(reference: Any) -> str:
 
 def _notes(measure: Measure, then: Period, now: Period) -> Iterable[str]:
     if now.outcomes is None:
-        yield f"No row has a value of {measure.column.name!r} yet, so outcomes are not compared."
+        yield f"No row has an outcome ({measure.outcome or measure.column.name}) yet, so none are compared."
     elif then.outcomes is None:
         advice = "" if then.n_rows else f" {_ADVICE}"
         yield f"There is no earlier {measure.name} to compare with.{advice}"
-    if now.outcomes and measure.is_rate and not now.outcomes.sums.weights.any():
-        if measure.outcome:
-            yield f"No row has {measure.outcome}. Check its spelling."
-        elif measure.event is None:
-            yield f"No row has the {measure.column.name!r} that it is given. Name the event as the outcome."
+    if now.outcomes and measure.name == "precision" and not now.outcomes.sums.weights.any():
+        yield f"No prediction is right. {USE_OUTCOME}"
     if unknown := [name for name in now.columns if name not in then.columns]:
         yield f"The model keeps no training counts of {listed(unknown)}, so there is no PSI. {_ADVICE}"

@@ -11,17 +11,19 @@ import polars as pl
 from rulekit.backends import LargeTable, SourceOptions, locate
 from rulekit.backends.preparing.weights import row_exposures, row_weights
 from rulekit.backends.streaming import StreamedTable
-from rulekit.base.errors import RulekitError, absent_column
+from rulekit.base.errors import RulekitError, absent_column, quietly
 from rulekit.evaluation.drift.periods import Outcomes, Period, Tally
 from rulekit.evaluation.drift.segments import Segments
-from rulekit.evaluation.groups import CountOptions, Grouper, class_positions
+from rulekit.evaluation.groups import CountOptions, Grouper, RowOptions, class_positions
+from rulekit.evaluation.rows import opened_rows
 from rulekit.evaluation.shares import Floats
 from rulekit.model.base import Model, class_name
 from rulekit.model.columns import Column, Value, anonymous
 from rulekit.model.rulemodel import RuleModel
 from rulekit.tables import Data, ReadOptions, is_lazy, read_columns, source_of
-from rulekit.tables.labels import folded
 from rulekit.tables.plans import find_columns
+
+_EVENT = Column("\0event", "Boolean")  # whether a row has the outcome, under a name that no table uses
 
 
 @attrs.frozen(slots=False)
@@ -33,8 +35,6 @@ class Measure:
     outcome: str | None  # COLUMN=VALUE
 
     def __attrs_post_init__(self) -> None:
-        if self.outcome is not None and not all(self.outcome.partition("=")):
-            raise RulekitError(f"The outcome must be COLUMN=VALUE, such as status=bad, not {self.outcome!r}.")
         if self.outcome and self.target:
             raise RulekitError("`outcome` names its own column. Leave out `target`.")
 
@@ -44,9 +44,8 @@ class Measure:
         model = self.model
         if self.outcome is None:
             return model.event if len(model.classes) == 2 and not isinstance(model, RuleModel) else None
-        name, _, value = self.outcome.partition("=")
-        named = (label for label in model.classes if class_name(label) == value)
-        return next(named, None) if name == model.target.name else None
+        named = (one for one in model.classes if self.outcome == f"{model.target.name}={class_name(one)}")
+        return next(named, None)
 
     @property
     def is_of_target(self) -> bool:
@@ -73,23 +72,21 @@ class Measure:
 
     @property
     def column(self) -> Column:
-        if self.is_of_target or self.outcome is None:
-            return self._grouper.target
-        name, _, value = self.outcome.partition("=")
-        return self.model.inputs.get(name) or Column(name, "String", named=(value,))
+        return self._grouper.target if self.outcome is None else _EVENT
 
     def numbers(self, frame: pl.DataFrame) -> Floats:
         """NaN where the outcome is not known."""
         model, series = self.model, anonymous(frame.get_column(self.column.name))
-        if self.outcome and not self.is_of_target:
-            return _is_value(series, self.outcome.partition("=")[2]).cast(pl.Float64).to_numpy()
+        if self.outcome:
+            return series.cast(pl.Float64).to_numpy()
         truth = self._grouper.as_truth(series)
         if not model.classes:
             if truth.is_infinite().any():
                 raise RulekitError(f"Column {self.column.name!r} holds an infinite value. Remove those rows.")
             return truth.to_numpy()
         if self.event is None:
-            wanted = class_positions(anonymous(model._predict(frame)), model.classes)
+            with quietly():  # an emptied column shows as its PSI
+                wanted = class_positions(anonymous(model.predict(frame)), model.classes)
         else:
             wanted = model.classes.index(self.event)
         return np.where(truth.is_null().to_numpy(), np.nan, class_positions(truth, model.classes) == wanted)
@@ -112,6 +109,10 @@ class Counter:
 
     def batches(self, data: Data, source: SourceOptions, reading: ReadOptions) -> Iterator[pl.DataFrame]:
         """They lack the outcome if the table does."""
+        if self.measure.outcome is not None:
+            yield from self._with_events(data, source, reading)
+            return
+        reading = reading.for_model(self.measure.model)
         features, columns = [column.name for column in self.measure.model.features], self.columns
         if is_lazy(data) and not (source.table or source.query or (isinstance(data, str) and "://" in data)):
             data = source_of(data, reading, {*features, *columns})
@@ -139,6 +140,16 @@ class Counter:
         if not total.segments.weights.any():
             raise RulekitError(f"The weights in {self.weights!r} are all zero. Give some rows a weight.")
         return total if total.outcomes and total.outcomes.known.weights.any() else _unanswered(total)
+
+    def _with_events(self, data: Data, source: SourceOptions, reading: ReadOptions) -> Iterator[pl.DataFrame]:
+        counting = RowOptions(table=source.table, query=source.query, weights=self.weights)
+        with opened_rows(data, [self.measure.model], self.measure.outcome, counting, reading) as rows:
+            for batch in rows:
+                found, frame = rows.measures(batch), rows.inputs(batch, 0)
+                events = found.select(pl.when(pl.col("n_known") > 0).then(pl.col("events") > 0)).to_series()
+                frame = frame.with_columns(events.alias(_EVENT.name))
+                is_read = self.weights is None or self.weights in frame.columns
+                yield frame if is_read else frame.with_columns(found["weight"].alias(str(self.weights)))
 
     @property
     def _exposure(self) -> str | None:
@@ -182,19 +193,3 @@ class Counter:
 
 def _unanswered(period: Period) -> Period:
     return attrs.evolve(period, outcomes=None, n_known=0)
-
-
-def _is_value(series: pl.Series, value: str) -> pl.Series:
-    """Null where there is no outcome. Numbers match by value, so 1 is also 1.0 and true."""
-    if series.dtype.is_float():
-        series = series.fill_nan(None)
-    texts = series.cast(pl.String)
-    found = texts.drop_nulls().unique()
-    return texts.is_in([text for text in found if _meaning(text) == _meaning(value)]) if len(found) else texts
-
-
-def _meaning(text: str) -> str | float:
-    text = folded(text)
-    with suppress(ValueError):
-        return float({"true": "1", "false": "0"}.get(text, text))
-    return text

@@ -6,7 +6,8 @@ import attrs
 import polars as pl
 
 from rulekit.base.errors import counted
-from rulekit.ruletext.layout import aligned, cell, even_cells
+from rulekit.ruletext.digits import enough_digits, significant, spell_share
+from rulekit.ruletext.layout import aligned, cell
 
 _MOST_PRINTED = 40  # rules; beyond this, those that drifted and then the largest
 _MARK = " !"
@@ -16,7 +17,7 @@ _MARK = " !"
 class Drift:
     """Then is training or the reference table, and now the newer rows. docs/monitor.md has the columns."""
 
-    reference: str  # what "then" is, in words
+    reference: str  # what "then" is, in words; empty where a report has nothing to compare with
     rows: int
     known_rows: int  # those whose outcome is known
     measure: str  # what the outcome columns hold: "precision", "mean", or a rate such as "bad rate"
@@ -48,7 +49,7 @@ class Drift:
                 then, now = self.spell_outcomes([row["outcome_then"], row["outcome_now"]])
                 found.append(f"The {self.measure} of {self._subject(row)} went from {then} to {now}.")
             if row["share_drifted"]:
-                then, now = spell_shares([row["share_then"], row["share_now"]])
+                then, now = _spell_shares([row["share_then"], row["share_now"]])
                 found.append(f"The share of {self._subject(row)} went from {then} to {now}.")
         if self.psi_drifted:
             found.append(f"The {self.unit}s' shares have a PSI of {self.psi:.3f}.")
@@ -56,7 +57,10 @@ class Drift:
         return found + [f"Column {cell(name)} has a PSI of {psi:.3f}." for name, psi, _ in drifted]
 
     def spell_outcomes(self, values: list[float | None]) -> list[str]:
-        return even_cells(values, 4, 0) if self.measure == "mean" else spell_shares(values)
+        if self.measure != "mean":
+            return _spell_shares(values)
+        digits = enough_digits(values)
+        return ["-" if value is None else significant(value, digits) for value in values]
 
     def to_dict(self) -> dict[str, Any]:
         """What `rulekit monitor --json` prints."""
@@ -102,7 +106,7 @@ class Drift:
     def _table(self, frame: pl.DataFrame, names: list[str], texts: list[str] | None = None) -> str:
         columns = [names, ["rows", *map(cell, frame["rows_now"])]]
         for figure, title in (("share", "share"), ("outcome", self.measure))[: 2 if self.known_rows else 1]:
-            spell = spell_shares if figure == "share" else self.spell_outcomes
+            spell = _spell_shares if figure == "share" else self.spell_outcomes
             cells = spell([*frame[f"{figure}_then"], *frame[f"{figure}_now"]])
             now = map(_marked, cells[frame.height :], frame[f"{figure}_drifted"])
             columns += [[f"{cell(title)} then", *cells[: frame.height]], ["now  ", *now]]
@@ -115,12 +119,8 @@ class Drift:
 _IS_MARKED = pl.col("share_drifted") | pl.col("outcome_drifted")
 
 
-def spell_shares(shares: list[float | None]) -> list[str]:
-    """With a second decimal near 0% and 100%, where a doubling would not show otherwise."""
-    return [
-        "-" if one is None else f"{one:.2%}" if 0 < min(one, 1 - one) < 0.01 else f"{one:.1%}"
-        for one in shares
-    ]
+def _spell_shares(shares: list[float | None]) -> list[str]:
+    return ["-" if share is None else spell_share(share) for share in shares]
 
 
 def _marked(text: str, drifted: bool) -> str:
