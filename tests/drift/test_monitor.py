@@ -39,7 +39,9 @@ def test_psi_is_the_textbooks_on_the_rules_own_threshold():
 def test_a_saved_model_holds_what_its_training_table_would_tell(tree, tmp_path):
     tree.save(tmp_path / "model.json")
     saved = rulekit.monitor(rulekit.load(tmp_path / "model.json"), NEXT)
-    assert saved.to_dict() == rulekit.monitor(tree, NEXT, reference=CHURN).to_dict() | {"reference": "training"}
+    assert saved.to_dict() == rulekit.monitor(tree, NEXT, reference=CHURN).to_dict() | {
+        "reference": "training"
+    }
     assert set(psi_of(saved)) == set(tree.inputs)
 
 
@@ -62,7 +64,9 @@ def test_other_spellings_and_words_for_missing_are_no_drift(tmp_path):
 def test_a_stream_gives_what_memory_does(outcome, tree, tmp_path, monkeypatch):
     monkeypatch.setattr("rulekit.backends.streaming._BATCH_ROWS", 300)
     monkeypatch.setattr("rulekit.evaluation.rows._BATCH_ROWS", 300)
-    rows = NEXT.with_columns(w=pl.col("support_calls") + 1, churn=pl.when(pl.col("tenure_months") > 9).then("churn"))
+    rows = NEXT.with_columns(
+        w=pl.col("support_calls") + 1, churn=pl.when(pl.col("tenure_months") > 9).then("churn")
+    )
     rows.write_csv(tmp_path / "rows.csv")
     streamed = rulekit.monitor(tree, tmp_path / "rows.csv", stream=True, weights="w", outcome=outcome)
     assert streamed.to_dict() == rulekit.monitor(tree, rows, weights="w", outcome=outcome).to_dict()
@@ -81,10 +85,14 @@ def test_sums_are_watched_in_bands():
 
 
 def test_a_mean_that_moves_is_marked_far_from_zero():
-    rows = CHURN.drop("churn").with_columns(y=1e9 + pl.col("tenure_months").fill_null(0)).drop("tenure_months")
+    rows = (
+        CHURN.drop("churn").with_columns(y=1e9 + pl.col("tenure_months").fill_null(0)).drop("tenure_months")
+    )
     model = rulekit.fit(rows, "y", prune=None, max_depth=1)
     assert not rulekit.monitor(model, rows).drifted
-    assert "mean of all rows went from 1,000,000,0" in str(rulekit.monitor(model, rows.with_columns(pl.col("y") + 9)))
+    assert "mean of all rows went from 1,000,000,0" in str(
+        rulekit.monitor(model, rows.with_columns(pl.col("y") + 9))
+    )
 
 
 def test_the_command(tree, tmp_path):

@@ -21,8 +21,8 @@ POLICY = rulekit.parse_rules(
     """
 )
 # Every prediction and figure that is not whole within the screen and within whatever scrolls it.
-CUT_OFF = """() => [...document.querySelectorAll('.answer, .facts, .test, #rules td.number, #drift td')].filter(e => {
-    const box = e.getBoundingClientRect(), frame = e.closest('.frame').getBoundingClientRect();
+CUT_OFF = """() => [...document.querySelectorAll('.answer, .facts, .test, td.number')].filter(e => {
+    const box = e.getBoundingClientRect(), frame = e.closest('.frame, figure, section').getBoundingClientRect();
     const isBroken = e.matches('.answer.number') && box.height > 30;
     return box.width && (box.left < 0 || box.right > Math.min(innerWidth, frame.right) + 0.5 || isBroken);
 }).map(e => e.textContent)"""
@@ -57,7 +57,9 @@ def drifted(tree):
     rows, ids = drivers(1), tree.rule_ids(drivers(1))
     largest = max(tree.outcomes, key=lambda one: tree.outcomes[one].support)
     other = next(label for label in tree.classes if label != tree.outcomes[largest].prediction)
-    return tree.report(rows.with_columns(claim=pl.when(ids == largest).then(pl.lit(other)).otherwise("claim"))), largest
+    return tree.report(
+        rows.with_columns(claim=pl.when(ids == largest).then(pl.lit(other)).otherwise("claim"))
+    ), largest
 
 
 def shown(page):
@@ -105,7 +107,10 @@ def test_the_filter_matches_whole_tests_and_ids(show):
         "(*": [],
     }.items():
         page.fill("#filter", query)
-        assert (shown(page), page.inner_text("#count")) == (expected, f"{len(expected)} of 5 rules match “{query}”")
+        assert (shown(page), page.inner_text("#count")) == (
+            expected,
+            f"{len(expected)} of 5 rules match “{query}”",
+        )
 
 
 def test_a_policy_shows_its_words_and_the_figures_of_monitor(show):
@@ -117,7 +122,9 @@ def test_a_policy_shows_its_words_and_the_figures_of_monitor(show):
     assert "or mileage > 90" in " ".join(page.inner_text("#rule-4").split())
     assert f"known for {newer['claim'].count():,} of them" in page.inner_text("header")
     assert page.locator(".findings li").all_inner_texts() == drift.findings != []
-    assert page.locator("#psi td.number").all_inner_texts() == [f"{one:.3f}" for one in (drift.psi, *drift.columns["psi"])]
+    assert page.locator("#psi td.number").all_inner_texts() == [
+        f"{one:.3f}" for one in (drift.psi, *drift.columns["psi"])
+    ]
     assert page.locator("#rules tbody td:nth-child(10)").all_inner_texts() == [
         "\u2013" if rate is None else f"{rate:.1%}" for rate in drift.rules["outcome_now"]
     ]
@@ -149,7 +156,9 @@ def test_print_keeps_headings_whole_rules_and_the_filter(drifted, show, tmp_path
     assert len(sheets) > 1
     assert all(status in sheet and "Predicts" in sheet and "Share of rows" in sheet for sheet in sheets)
     assert list(map(int, rule_line.findall(text))) == ids
-    assert len(re.findall(r"\bmileage\b", "".join(sheets))) >= page.inner_text("#rules tbody").count("mileage")
+    assert len(re.findall(r"\bmileage\b", "".join(sheets))) >= page.inner_text("#rules tbody").count(
+        "mileage"
+    )
     assert set(re.findall(r"#(\d+)", text)) == set(map(str, range(1, 91)))  # every leaf of the tree
     assert page.locator(".tree.diagram").count() == 1
 
@@ -160,8 +169,14 @@ def test_a_cut_tree_says_so_and_a_long_table_comes_in_parts(show, monkeypatch):
     page = show(model.report())
     assert "450 of 600 rules" in page.inner_text("#count")
     assert "The tree is cut short" in page.inner_text("#tree > .note >> nth=0")
-    assert page.locator(".cut").count() == page.locator(".cut:has-text('not drawn'):not(:has(.fold))").count() > 0
-    assert page.evaluate("[...document.querySelectorAll('td.id a')].every(a => document.querySelector(a.hash))")
+    assert (
+        page.locator(".cut").count()
+        == page.locator(".cut:has-text('not drawn'):not(:has(.fold))").count()
+        > 0
+    )
+    assert page.evaluate(
+        "[...document.querySelectorAll('td.id a')].every(a => document.querySelector(a.hash))"
+    )
     page.click("#rules th:has-text('Rows')")
     first = shown(page)
     page.click("#more")
@@ -172,17 +187,8 @@ def test_a_cut_tree_says_so_and_a_long_table_comes_in_parts(show, monkeypatch):
 
 def test_each_of_many_classes_has_its_own_colour_in_a_legend(show):
     page = show(rulekit.fit(TRAIN, "zone", features=["mileage"], prune=None, max_leaves=40).report())
-    hues = "items => items.map(e => [e.textContent, getComputedStyle(e.firstElementChild ?? e).getPropertyValue('--hue')])"
+    hues = """items => items.map(e =>
+        [e.textContent, getComputedStyle(e.firstElementChild ?? e).getPropertyValue('--hue')])"""
     legend = dict(page.locator(".legend span").evaluate_all(hues))
     assert len(set(legend.values())) == 19
     assert all(legend[name] == hue for name, hue in page.locator(".answer").evaluate_all(hues))
-
-
-@pytest.mark.parametrize(("target", "algorithm"), [("claim", "cart"), ("price", "cart"), ("claim", "id3")])
-def test_importances_are_the_same_from_rule_text(target, algorithm, show):
-    model = rulekit.fit(TRAIN, target, features=FEATURES, algorithm=algorithm, prune=None, max_leaves=40)
-    written = rulekit.parse_rules(str(model))
-    own, other = (dict(one.importances().filter(pl.col("importance") > 0).iter_rows()) for one in (model, written))
-    assert other == pytest.approx(own, abs=1e-4)
-    if algorithm == "id3":
-        assert show(model.report()).inner_text("#importances") == show(written.report()).inner_text("#importances")

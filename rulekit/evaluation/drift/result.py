@@ -6,6 +6,7 @@ import attrs
 import polars as pl
 
 from rulekit.base.errors import counted
+from rulekit.model.spelling import spell_value
 from rulekit.ruletext.digits import enough_digits, significant, spell_share
 from rulekit.ruletext.layout import aligned, cell
 
@@ -93,7 +94,9 @@ class Drift:
             return f"the band {row['text']}"
         if "rule_id" in row:
             return f"rule {row['rule_id']}" + (f" ({cell(row['name'])})" if row["name"] else "")
-        return "all rows" if row["prediction"] is None else f"the rows that get {cell(row['prediction'])}"
+        return (
+            "all rows" if row["prediction"] is None else f"the rows that get {spell_value(row['prediction'])}"
+        )
 
     def _rule_table(self) -> str:
         key, rules = self.rules.columns[0], self.rules
