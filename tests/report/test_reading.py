@@ -22,7 +22,7 @@ POLICY = rulekit.parse_rules(
 )
 # Every prediction and figure that is not whole within the screen and within whatever scrolls it.
 CUT_OFF = """() => [...document.querySelectorAll('.answer, .facts, .test, td.number')].filter(e => {
-    const box = e.getBoundingClientRect(), frame = e.closest('.frame, figure, section').getBoundingClientRect();
+    const box = e.getBoundingClientRect(), frame = e.closest('.frame, main').getBoundingClientRect();
     const isBroken = e.matches('.answer.number') && box.height > 30;
     return box.width && (box.left < 0 || box.right > Math.min(innerWidth, frame.right) + 0.5 || isBroken);
 }).map(e => e.textContent)"""
