@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from rulekit.compiler.language import InSet, Language
+from rulekit.compiler.node_table import node_table
 from rulekit.compiler.program import Arm, Decision, Program, Reasons, Sum, Test
 
 # Sizes count comparisons and results. Each takes under 35 bytes on the JVM, which refuses a method of
@@ -13,16 +14,19 @@ _GROUP_SIZE = 8000  # a class holds 65,535 constants, and a double counts twice
 _LONGEST_INLINE_SET = 4
 SET_FUNCTION_SIZE = 100  # the `set_size` of a language whose code is split
 
+Op = Literal["decide", "add", "walk", "contain"]
+
 
 class Function(NamedTuple):
     """By `op`, the `body` is:
 
     - "decide": a Decision, any of whose values may be the Function that gives it;
     - "add": a Sum, whose base may be a Function, and whose terms are Functions or Decisions of one arm;
+    - "walk": a Walk of the node table;
     - "contain": an InSet, to be taken as not negated.
     """
 
-    op: Literal["decide", "add", "contain"]
+    op: Op
     name: str
     group: int  # where one class cannot hold all the functions, the class's number, from 0
     body: Any
@@ -31,7 +35,9 @@ class Function(NamedTuple):
 class Functions:
     """`defined` has each function after those that it calls. `entries` give the sums, or else the terms."""
 
-    def __init__(self, program: Program, language: Language) -> None:
+    def __init__(self, program: Program, language: Language, walks: bool = False) -> None:
+        """With `walks`, the trees of a large ensemble go into `table`, if that is quicker."""
+        self.table = node_table(program) if walks else None
         self.defined: list[Function] = []
         self._size = 0
         self._counts: dict[str, int] = {}
@@ -42,7 +48,9 @@ class Functions:
                     if len(one.values) > _LONGEST_INLINE_SET and not self.containing(one):
                         function = self._define("contain", "set", one, len(one.values))
                         self._sets[one.column.name, one.values] = function
-        if program.sums:
+        if self.table:
+            self.entries = [self._define("walk", "sum", walk, 1) for walk in self.table.walks]
+        elif program.sums:
             self.entries = [self._adding(total) for total in program.sums]
         else:
             stem = "reason" if isinstance(program.answer, Reasons) else "rules"
@@ -52,7 +60,7 @@ class Functions:
         """The function for a long set."""
         return self._sets.get((test.column.name, test.values))
 
-    def _define(self, op: Literal["decide", "add", "contain"], stem: str, body: Any, size: int) -> Function:
+    def _define(self, op: Op, stem: str, body: Any, size: int) -> Function:
         self._counts[stem] = number = self._counts.get(stem, 0) + 1
         self._size += size + 1
         self.defined.append(Function(op, f"{stem}{number}", self._size // _GROUP_SIZE, body))

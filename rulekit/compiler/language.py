@@ -52,7 +52,7 @@ class Junction:
 Atom = Missing | Compare | Between | InSet
 Formula = Atom | Junction
 
-_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 @attrs.frozen(kw_only=True)
@@ -122,7 +122,7 @@ class Language:
         guards: list[Formula] = []
         if column.kind in self.nan_for_missing and len(test.bounds) == 1 and missing:
             sign, value = test.bounds[0]
-            comparison = [Compare(column, _OPPOSITES[sign], value, negated=True)]
+            comparison = [Compare(column, OPPOSITES[sign], value, negated=True)]
         elif self._answer_for_null(test) != missing:
             guards.append(Missing(column, negated=not missing))
         if self.nan_kinds and self.needs_nan_test(test):

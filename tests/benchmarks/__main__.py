@@ -5,7 +5,18 @@ import sys
 
 from benchmarks.measure import QUICK
 
-PARTS = ["fitting", "criteria", "interfaces", "memory", "files", "exports", "accuracy", "ranking", "scale"]
+PARTS = [
+    "fitting",
+    "criteria",
+    "interfaces",
+    "memory",
+    "files",
+    "exports",
+    "compiled",
+    "accuracy",
+    "ranking",
+    "scale",
+]
 
 named = [argument for argument in sys.argv[1:] if argument != "--quick"]
 if not set(named) <= set(PARTS):

@@ -6,6 +6,7 @@ import subprocess
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import attrs
 import polars as pl
 import pytest
 from hypothesis import Phase, given, reject, settings
@@ -152,6 +153,23 @@ def test_reasons_with_a_set_too_long_for_one_function(language, check):
     options = named.get(language, {"package": "com.example", "class_name": "Risk"})
     card = _card(conditions, [Column("shop", "String"), Column("n", "Int32")])
     check(card, output="reasons", top=1, **options)
+
+
+@pytest.mark.parametrize("language", ["c", pytest.param("java", marks=slow)], indirect=True)
+def test_a_table_of_nodes_takes_every_type(check):
+    """C and Java walk a large ensemble. Its last batch of trees is not full."""
+    features = tuple(Column.of(f"x{at}", dtype) for at, (dtype, _) in enumerate([*_PAIRS, (pl.Int8(), ())]))
+    splits = [rulekit.MissingSplit("x0"), rulekit.CategorySplit("x9", (tuple("abcdef"), ("g",)), 0, 1)]
+    for column, (_, values) in zip(features, [*_PAIRS, (None, (-3, 0))], strict=True):
+        if column.ordered:
+            splits += [rulekit.ThresholdSplit(column.name, at, side) for at in values for side in (0, 1)]
+    trees = tuple(
+        rulekit.EnsembleTree((split, None, splits[at - 7], None, None), ((0.1 * at, -0.3, 1 / (at + 1)),))
+        for at, split in enumerate(splits)
+    )
+    model = attrs.evolve(large_ensemble(1, 2), features=features, trees=trees)
+    assert "add_trees" in model.export("c")
+    check(model, output="score")
 
 
 @functools.cache

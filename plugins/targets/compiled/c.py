@@ -51,6 +51,7 @@ _C = Syntax(
     join="_".join,
     escape=lambda char: "".join(f"\\{byte:03o}" for byte in char.encode()),
     fits=_fits,
+    walks=True,
     helpers={"whole": _whole},
 )
 _HARNESS = Harness(

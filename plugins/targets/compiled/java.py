@@ -15,7 +15,7 @@ _RESERVED = """
 """.split()  # noqa: SIM905
 _CLASSES_USED = """
     ArrayList BigDecimal BigInteger Boolean Double Instant List LocalDate LocalDateTime Long Math Row String
-    Values java permits record sealed var yield
+    Values Integer Trees java permits record sealed var yield
 """.split()  # noqa: SIM905
 _MOST_COLUMNS = 2000  # one constructor copies them all, and a method holds 65,535 bytes
 _LONGEST_TEXT = 65_535 // 3  # UTF-16 units, each of which takes up to three bytes of a class file
@@ -37,6 +37,7 @@ _JAVA = Syntax(
     join=lambda words: words[0] + pascal_case(words[1:]),
     escape=utf16_escape,
     fits=_fits,
+    walks=True,
     has_huge_integers=True,
 )
 _HARNESS = Harness(

@@ -51,6 +51,7 @@ class Syntax:
     escape: Callable[[str], str]  # for a character of text that is not printable ASCII
     fits: Callable[[Any, Column], bool] = lambda _value, _column: True  # whether a constant can be written
     has_huge_integers: bool = False
+    walks: bool = False  # whether the template can walk a table of nodes
     helpers: dict[str, Any] = attrs.Factory(dict)  # for the template
 
     def write(self, model: Model, options: CodeOptions) -> str:
@@ -61,7 +62,7 @@ class Syntax:
             f"{self.name}.jinja",
             model=model,
             options=options,
-            functions=Functions(program, _LANGUAGE),
+            functions=Functions(program, _LANGUAGE, self.walks),
             condition=_condition,
             quoted=self._quoted,
             in_utc=in_utc,
