@@ -62,6 +62,7 @@ from .model.tree import Tree as Tree
 from .ruletext import parse_rules as parse_rules
 from .tables import Data as Data
 from .verification import Verification as Verification
+from .verification import write_cases as write_cases
 from .workflows.building import build as build
 from .workflows.comparison import compare as compare
 from .workflows.explanation import Explanation as Explanation

@@ -81,7 +81,7 @@ class NodeTable:
 
 
 def node_table(program: Program) -> NodeTable | None:
-    """None where ifs are the better form: for few trees, for whole points, or for many tests of categories."""
+    """None where ifs are the better form: for few trees, whole points, or many tests of categories."""
     if not program.sums or isinstance(program.sums[0].base, int):
         return None
     if len(program.terms) < LANES * len(program.sums):

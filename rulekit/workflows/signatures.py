@@ -20,6 +20,7 @@ explain = Keywords("rulekit.workflows.explanation:ExplainOptions", "learner tree
 compare = Keywords(
     "rulekit.workflows.comparison:CompareOptions", _LEARNER, "learner", _DATA, *_FILE_OR_DATABASE
 )
+write_cases = Keywords("rulekit.compiler:CodeOptions", _READING)
 
 predict = Keywords(_READING)
 predict_proba = Keywords(_READING)
@@ -38,4 +39,9 @@ monitor = Keywords(_DRIFT, "rulekit.evaluation.drift:MonitorOptions", _READING)
 report = Keywords("rulekit.report:ReportOptions", _DRIFT, _COUNTING, _READING)
 export = Keywords("target", "rulekit.workflows.deployment:ConnectionOptions")
 to_polars = Keywords("target polars")
-verify = Keywords("target", "rulekit.verification.table:SampleOptions", _READING)
+verify = Keywords(
+    "target",
+    "rulekit.verification.table:SampleOptions",
+    "rulekit.verification.json_lines:CommandOptions",
+    _READING,
+)

@@ -45,7 +45,8 @@ JAVA_MAIN = """
 public class Main {{
     static double score(double[] x) {{ {call} }}
     public static void main(String[] arguments) throws Exception {{
-        var given = java.nio.ByteBuffer.wrap(System.in.readAllBytes()).order(java.nio.ByteOrder.nativeOrder());
+        var given = java.nio.ByteBuffer.wrap(System.in.readAllBytes());
+        given.order(java.nio.ByteOrder.nativeOrder());
         var clock = java.lang.management.ManagementFactory.getThreadMXBean();
         double[][] rows = new double[{rows}][{columns}];
         for (double[] row : rows) for (int i = 0; i < row.length; i++) row[i] = given.getDouble();

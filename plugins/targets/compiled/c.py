@@ -69,6 +69,12 @@ _HARNESS = Harness(
 
 def _write(model: Model, options: PrefixOptions) -> str:
     _C.check_name(options.prefix, "prefix")
+    for column in model.inputs.values():
+        if 10 ** (column.scale or 0) not in INT64:
+            raise RulekitError(
+                f"C counts a decimal's last places in 64 bits, which cannot hold even 1 in {column.name!r}. "
+                "Fit on that column with fewer places, or choose another target."
+            )
     return _C.write(model, options)
 
 

@@ -1,6 +1,8 @@
 """C#: one static class, for .NET or Mono."""
 
+import math
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from rulekit import Model, Target
@@ -19,6 +21,7 @@ _RESERVED = """
 """.split()  # noqa: SIM905
 _NAMES_USED = ("Array", "DateTime", "DateTimeOffset", "Math", "Predict", "System", "TimeSpan")
 _DECIMAL_PLACES, _DECIMAL_BITS = 28, 96
+_SAFE_ERROR = Fraction(15, 32)  # of the gap between doubles; 17 digits are always within it
 
 
 def _fits(value: Any, _context: object) -> bool:
@@ -29,8 +32,21 @@ def _fits(value: Any, _context: object) -> bool:
     return len(places) <= _DECIMAL_PLACES and int(whole + places).bit_length() <= _DECIMAL_BITS
 
 
+def _numeral(value: float) -> str:
+    """Mono's compiler misreads a numeral that lies nearly halfway between two doubles."""
+    gap = Fraction(math.ulp(math.nextafter(value, 0)))
+    is_clear = abs(Fraction(repr(value)) - Fraction(value)) <= _SAFE_ERROR * gap
+    return repr(value) if is_clear else f"{value:.16e}"
+
+
 _CSHARP = Syntax(
-    name="csharp", title="C#", reserved=_RESERVED, join=pascal_case, escape=utf16_escape, fits=_fits
+    name="csharp",
+    title="C#",
+    reserved=_RESERVED,
+    join=pascal_case,
+    escape=utf16_escape,
+    fits=_fits,
+    numeral=_numeral,
 )
 _HARNESS = Harness(
     _CSHARP,

@@ -50,6 +50,7 @@ class Syntax:
     join: Callable[[list[str]], str]  # makes a field's name of words in lower case
     escape: Callable[[str], str]  # for a character of text that is not printable ASCII
     fits: Callable[[Any, Column], bool] = lambda _value, _column: True  # whether a constant can be written
+    numeral: Callable[[float], str] = repr  # of a double or an integer
     has_huge_integers: bool = False
     walks: bool = False  # whether the template can walk a table of nodes
     helpers: dict[str, Any] = attrs.Factory(dict)  # for the template
@@ -65,6 +66,7 @@ class Syntax:
             functions=Functions(program, _LANGUAGE, self.walks),
             condition=_condition,
             quoted=self._quoted,
+            numeral=self.numeral,
             in_utc=in_utc,
             **code_context(program, _LANGUAGE) | row,
         )
