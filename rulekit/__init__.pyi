@@ -62,8 +62,8 @@ from .model.tree import Tree as Tree
 from .ruletext import parse_rules as parse_rules
 from .tables import Data as Data
 from .verification import Verification as Verification
-from .verification import write_cases as write_cases
 from .workflows.building import build as build
+from .workflows.cases import write_cases as write_cases
 from .workflows.comparison import compare as compare
 from .workflows.explanation import Explanation as Explanation
 from .workflows.explanation import explain as explain

@@ -101,7 +101,7 @@ def test_any_model_and_output(language, check):
     @given(models_and_rows() | sums_and_rows(), st.data())
     def run(case, data):
         model, rows = case
-        outputs = ["label", "probability", "rule_id", "score", "reasons"]
+        outputs = ["label", "probability", "rule_id", "reason", "score", "reasons"]
         options = {"output": data.draw(st.sampled_from(outputs))}
         if options["output"] == "probability" and model.classes:
             options["of_class"] = data.draw(st.sampled_from(model.classes))

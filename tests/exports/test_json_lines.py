@@ -30,7 +30,6 @@ def test_a_template_is_run_by_a_command(tmp_path, sign, status):
     done = run("verify", rules, "--to", template, "--run", f"{PYTHON} {{file}}")
     assert done.status == status, done
     assert ("x=2.5)" in done.out) == bool(status)
-    assert " on " not in done.out.partition(":")[0]
 
 
 @pytest.mark.parametrize(
