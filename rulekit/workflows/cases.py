@@ -1,5 +1,7 @@
 """Test cases for a service's own suite."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from rulekit.base.atomic import StrPath
