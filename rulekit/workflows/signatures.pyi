@@ -562,6 +562,50 @@ def compare(
         stream: Work without loading the table. By default, for large files and for databases.
     """
 
+def write_cases(
+    model: Model,
+    file: StrPath,
+    *,
+    data: Data | None = None,
+    output: Literal['label', 'probability', 'rule_id', 'reason', 'score', 'reasons'] = 'label',
+    of_class: str | bool | int | float | Decimal | date | datetime | None = None,
+    top: int = 3,
+    columns: Mapping[str, str] = {},
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    **options: Any,
+) -> int:
+    """Write probe rows, and those of `data`, with the model's answers as JSON Lines. Returns how many.
+
+    Keyword Args:
+        output: What the code returns. A score is a scorecard's points, or an ensemble's sum.
+        of_class: Whose probability is returned. By default the positive class, or else the later of two.
+        top: The most reasons that a row gets, with output='reasons'.
+        columns: Read a column of the model under another name: MODEL_NAME=OTHER_NAME.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+    """
+
 def predict(
     self: Any,
     data: Data,
@@ -1239,6 +1283,7 @@ def verify(
     replace: bool = False,
     time_zone: str = 'UTC',
     sample: int = 1000000,
+    run: str | None = None,
     types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
     missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
     decimal: Literal['point', 'comma'] | None = None,
@@ -1276,6 +1321,7 @@ def verify(
         replace: Let the view replace one of the same name.
         time_zone: With a connection and a table: the zone of times that have none, where they meet others.
         sample: With a connection and a table: check about this many of its rows, at random. 0 means all.
+        run: Check this command, which reads rows and prints answers as JSON Lines. In it, {file} stands for the path of the exported code.
         types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
         missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
         decimal: The decimal mark: 1.5 or 1,5.
