@@ -131,7 +131,7 @@ def utf16_escape(char: str) -> str:
 
 
 def _condition(tests: Sequence[Test], atom: Callable[..., str], space: str) -> str:
-    """As `Language.infix`, but with no part twice, which `go vet` would report."""
+    """The tests as text, with no part twice, which `go vet` would report."""
 
     def parts(formula: Any, op: str) -> list[str]:
         if not isinstance(formula, Junction):
