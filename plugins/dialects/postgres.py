@@ -35,6 +35,7 @@ def _stored(name: str, spelt: str, short: str, category: str, collation: str | N
 class Postgres(Database):
     modules = ("psycopg",)
     schemes = ("postgres", "postgresql")
+    infinite_times = True
     types: ClassVar = {
         "Float32": "real",
         **dict.fromkeys(["UInt64", "Int128", "UInt128"], "numeric"),

@@ -43,6 +43,7 @@ class Database(abc.ABC):
     types: ClassVar[Mapping[str, str]] = {}  # for CREATE TABLE, by Polars type or by kind
     max_values: ClassVar[int] = sys.maxsize  # of test rows in one query, where they are part of its text
     random: ClassVar[str] = "random()"  # a number from 0 to 1, drawn for each row
+    infinite_times: ClassVar[bool] = False  # whether a date can be "infinity", which Python cannot hold
     fetched: ClassVar[Mapping[str, str]] = {}  # by kind: a column in a form that the driver gives exactly
 
     def __init__(self, connection: Any, dialect: Dialect, secrets: Sequence[str] = ()) -> None:

@@ -1,6 +1,6 @@
 """A table in the user's database, matched column by column with a model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, Self
@@ -17,6 +17,9 @@ from rulekit.database.stored import StoredColumn
 from rulekit.model.columns import Column
 from rulekit.tables.frames import frame_of
 
+# Near the ends of the calendar, with room for any time zone.
+_FINITE = "CASE {0} WHEN 'infinity' THEN '9999-12-30' WHEN '-infinity' THEN '0001-01-03' ELSE {0} END"
+
 
 @attrs.frozen
 class Match:
@@ -30,6 +33,11 @@ class Match:
             kind_of_column(self.column), f"{self.column.kind} values"
         )
         return f"Column {self.stored.name!r} is {self.stored.type}, and the model learned {kind}"
+
+    @property
+    def difference(self) -> str:
+        words = self.conversion and self.conversion.difference
+        return f"{self.types}: {words}." if words else ""
 
     def refusal(self) -> str:
         return f"{self.types}. No conversion is sure to be exact: convert it in a view, or fit on this table."
@@ -89,20 +97,26 @@ class UserTable:
                     self._read(match, [value for (value,) in rows])
         return attrs.evolve(dialect, stored=stored)
 
-    def items(self, columns: Sequence[StoredColumn]) -> list[str]:
-        """What a query selects, so that `native` can make each column's values of it."""
-        database = self.database
-        return [
-            database.fetched.get(column.kind or "", "{}").format(database.dialect.identifier(column.name))
-            + f" AS rulekit_value{at}"
-            for at, column in enumerate(columns)
-        ]
+    def items(self, copied: Iterable[StoredColumn] = ()) -> list[str]:
+        """What a query selects for the model's columns, and then for those that are only copied."""
+        database, tested = self.database, [match.stored for match in self.matches.values()]
+        items = []
+        for at, column in enumerate([*tested, *copied]):
+            pattern = database.fetched.get(column.kind or "", "{0}")
+            if database.infinite_times and at < len(tested) and column.kind in ("date", "datetime", "zoned"):
+                pattern = _FINITE
+            items.append(f"{pattern.format(database.dialect.identifier(column.name))} AS rulekit_value{at}")
+        return items
+
+    def conversions(self) -> list[str]:
+        """A sentence on each column that needs one."""
+        return [match.difference for match in self.matches.values() if match.difference]
 
     def frames(self, copied: Mapping[str, StoredColumn]) -> Iterator[pl.DataFrame]:
         """All rows, in at least one batch: the model's columns, and those `copied` under these names."""
         self.check_types()
         columns = [*(match.stored for match in self.matches.values()), *copied.values()]
-        select = f"SELECT {', '.join(self.items(columns)) or 1} FROM {self.relation}"
+        select = f"SELECT {', '.join(self.items(copied.values())) or 1} FROM {self.relation}"
         for rows in self.database.batches(select):
             values = iter([native([row[at] for row in rows], one) for at, one in enumerate(columns)])
             series = {name: self._read(match, next(values)) for name, match in self.matches.items()}

@@ -59,6 +59,7 @@ def verify(
     target, chosen = _prepare(target, registry(plugins), options, connection)
     if file is not None and code is not None:
         raise RulekitError("Give the code to check as `code` or as `file`, not both.")
+    is_sql = isinstance(chosen, DialectOptions) and command.run is None
     engine_is_free = code is None and file is None and "dialect" not in options
     on_table = connection is not None and isinstance(chosen, SqlOptions) and bool(chosen.table)
     if on_table:
@@ -84,7 +85,7 @@ def verify(
         n_data_rows = sum(map(checker.check, given.batches(holds))) if given else 0
         n_probes = sum(checker.check(Batch(rows, rows)) for rows in probe_frames(model, holds))
     except CannotRun as error:
-        if engine_is_free and isinstance(chosen, DialectOptions) and (ready := dialects_built_in()):
+        if engine_is_free and is_sql and (ready := dialects_built_in()):
             raise CannotRun(f"{error} Or give --dialect {ready[0].name}, which needs nothing.") from error
         raise
     notes = given.notes() if given else []
@@ -96,7 +97,7 @@ def verify(
     if target.check_setting:
         notes += target.check_setting(Trial(code, pl.DataFrame(), model, chosen, connection))
     return Verification(
-        target.name + (f" on {chosen.engine.name}" if isinstance(chosen, DialectOptions) else ""),
+        target.name + (f" on {chosen.engine.name}" if is_sql else ""),
         tuple(checker.disagreements),
         n_probes,
         n_data_rows,

@@ -39,7 +39,7 @@ class TableCheck:
         self._model, self._table, self._options, self._code = model, table, options, code
         self._database, self._expected = table.database, expected_for(model, options)
         self._stored = [match.stored for match in table.matches.values()]
-        self._select = ", ".join([select_list(code), *table.items(self._stored)])
+        self._select = ", ".join([select_list(code), *table.items()])
         self._unmet = {name: match for name, match in table.matches.items() if self._is_unmet(match)}
         rules = model.rule_list if isinstance(model, Tree) else ()
         self._paths = {rule.id: {test.column for test in rule.conditions} for rule in rules}
@@ -86,9 +86,8 @@ class TableCheck:
             is_renamed = match.stored.name != match.column.name and dialect.case_sensitive
             if is_wrong and is_renamed and dialect.identifier(match.stored.name) not in self._code:
                 yield f"Column {match.column.name!r} is spelt {match.stored.name!r} in the table."
-            if name in self._unmet and match.conversion:
-                harmless = "" if is_wrong else " That changed no answer."
-                yield f"{match.types}: {match.conversion.difference}.{harmless}"
+            if name in self._unmet:
+                yield match.difference + ("" if is_wrong else " That changed no answer.")
 
     def _check_rows(self, sample: int) -> None:
         database, source = self._database, self._table.relation

@@ -9,7 +9,7 @@ import polars as pl
 
 from rulekit.backends.sql import SqlTable
 from rulekit.base.atomic import StrPath
-from rulekit.base.errors import RulekitError
+from rulekit.base.errors import RulekitError, log
 from rulekit.base.options import option
 from rulekit.base.registry import registry
 from rulekit.compiler import Target, renamed
@@ -38,14 +38,23 @@ def export_for_table(
     columns = renamed(model, chosen)
     with open_database(connection, chosen.engine) as database, database.reading():
         inputs = {name: columns[name] for name in model.inputs}
-        dialect = UserTable.named(database, chosen.table, inputs, chosen.time_zone).adapted(chosen.engine)
+        table = UserTable.named(database, chosen.table, inputs, chosen.time_zone)
+        dialect = table.adapted(chosen.engine)
+    _report_conversions(table)
     return write(model, target, attrs.evolve(chosen, dialect=dialect))
 
 
 @contextmanager
 def opened_for(model: Model, table: SqlTable) -> Iterator[UserTable]:
     with open_database(table.connection) as database, database.reading():
-        yield UserTable.of(database, table.relation(database.dialect), model.inputs)
+        found = UserTable.of(database, table.relation(database.dialect), model.inputs)
+        _report_conversions(found)
+        yield found
+
+
+def _report_conversions(table: UserTable) -> None:
+    for sentence in table.conversions():
+        log.warning("%s", sentence)
 
 
 def read_rows(model: Model, table: Any) -> pl.DataFrame:

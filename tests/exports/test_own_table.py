@@ -33,6 +33,7 @@ MISMATCHES = {
     "text date": (DAY, "x text", ["2024-03-11", "2024-03-10 23:00", ""], [1, 0, 0], "ISO 8601"),
     "text time": (NOON, "x text", ["2024-01-10T12:00:01", "2024-01-10 12:00"], [1, 0], "ISO 8601"),
     "timestamptz": (NOON, "x timestamptz", ["2024-01-10 13:00Z", "2024-01-10 11:00Z"], [1, 0], "in UTC"),
+    "infinity": (NOON, "x timestamptz", ["infinity", "-infinity"], [1, 0], "in UTC"),
     "timestamp": (ZONED, "x timestamp", ["2024-01-10 13:00", "2024-01-10 11:00"], [1, 0], "in UTC"),
     "NaN": (COUNT, "x float8", ["NaN", "5.5", "5"], [0, 1, 0], "cause: 'x' is double precision"),
     "numeric NaN": (COUNT, "x numeric(4, 1)", ["NaN", "5.5"], [0, 1], "can hold NaN"),
