@@ -60,6 +60,7 @@ from .model.sums import Term as Term
 from .model.tree import Node as Node
 from .model.tree import Tree as Tree
 from .ruletext import parse_rules as parse_rules
+from .ruletext.sql import parse_sql as parse_sql
 from .tables import Data as Data
 from .verification import Verification as Verification
 from .workflows.building import build as build

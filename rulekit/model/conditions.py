@@ -122,7 +122,7 @@ def _both(first: Condition, second: Condition) -> Condition | None:
         low = max(lows, key=lambda bound: (bound.value, not bound.inclusive), default=None)
         high = min(highs, key=lambda bound: (bound.value, bound.inclusive), default=None)
         overlap = Interval(first.column, low, high, missing)
-        return IsMissing(first.column) if missing and _is_empty(overlap) else overlap
+        return IsMissing(first.column) if missing and is_empty(overlap) else overlap
     if isinstance(first, OneOf) and isinstance(second, OneOf):
         if first.negated and second.negated:
             return OneOf(first.column, tuple(sorted({*first.values, *second.values})), True, missing)
@@ -132,7 +132,7 @@ def _both(first: Condition, second: Condition) -> Condition | None:
     return None
 
 
-def _is_empty(interval: Interval) -> bool:
+def is_empty(interval: Interval) -> bool:
     if interval.low is None or interval.high is None:
         return False
     low: Any = interval.low.value

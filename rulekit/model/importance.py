@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit.base.errors import RulekitError
+from rulekit.model.partition import Fork
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.splits import Split, children_of
 
@@ -24,6 +25,19 @@ def explained_by_splits(splits: Sequence[Split | None], outcomes: Sequence[Outco
     for split, fall in zip(splits, falls.tolist(), strict=True):
         if split:
             explained[split.column] += fall
+    return explained
+
+
+def explained_by_forks(forks: Sequence[Fork], outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """What `explained_by_splits` gives the tree whose leaves have these outcomes."""
+    weights, means = _weights_and_means(outcomes)
+    explained: dict[str, float] = defaultdict(float)
+    for fork in forks:
+        sides = slice(fork.start, fork.middle), slice(fork.middle, fork.end)
+        left, right = (weights[side].sum() for side in sides)
+        if left and right:
+            gap = weights[sides[0]] @ means[sides[0]] / left - weights[sides[1]] @ means[sides[1]] / right
+            explained[fork.column] += float(left * right / (left + right) * (gap**2).sum())
     return explained
 
 

@@ -18,7 +18,8 @@ from rulekit.model.base import Model, class_name, model_methods, signatures
 from rulekit.model.checks import check_outcomes
 from rulekit.model.columns import gather
 from rulekit.model.conditions import Condition
-from rulekit.model.importance import explained_by_rules
+from rulekit.model.importance import explained_by_forks, explained_by_rules
+from rulekit.model.partition import forks_of
 from rulekit.model.routing import Positions, find_rules, in_blocks
 from rulekit.model.rule import Outcome, Rule
 from rulekit.model.spelling import describe_rule
@@ -175,6 +176,10 @@ class RuleSet(RuleModel):
         return in_blocks(frame, self._reader, route, np.empty(frame.height, np.uint32))
 
     def _explained(self) -> dict[str, float]:
+        # A tree's rule text must rank the columns as the tree does.
+        may_be_tree = self.members[-1].conditions and len(self.rule_list) == self.n_rules
+        if may_be_tree and (forks := forks_of(self.members, self.inputs, self.constants)):
+            return explained_by_forks(forks, list(self.outcomes.values()))
         return explained_by_rules(self.members, self.inputs)
 
     def _tests(self) -> Iterable[Condition]:

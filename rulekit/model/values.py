@@ -120,6 +120,7 @@ class Reader:
 
     def __init__(self, column: Column, constants: tuple[Value, ...]) -> None:
         self._column, self._takes_floats = column, column.kind in NUMBER_KINDS
+        self._takes_any = column.kind == "text" and not constants  # it is only asked whether it is missing
         if column.kind == "text":
             self._labels = pl.Enum([str(value) for value in constants])
             self._codes = {value: code for code, value in enumerate(constants)}
@@ -135,6 +136,13 @@ class Reader:
         kind, series = kind_of(dtype), anonymous(series)
         if kind == "float" and self._takes_floats:
             return Values(series.cast(pl.Float64).to_numpy())
+        if self._takes_any and kind != "text":
+            absent = (
+                np.isnan(series.cast(pl.Float64).to_numpy())
+                if kind == "float"
+                else series.is_null().to_numpy()
+            )
+            return Values(np.zeros(len(series), int), absent, codes=self._codes)
         if not _fits(column, dtype):
             series = self._absent(series)
             kind, dtype = column.kind, series.dtype
