@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rulekit.base.errors import log
+from rulekit.base.errors import RulekitError, log
 from rulekit.cli.flags import (
     check_output,
     flags_for,
@@ -45,11 +45,18 @@ def command(data: str, output: str | None, score: bool, holdout: str | None, **f
     rulekit fit weather.csv --target play --algorithm improved_id3 --set attribute_weights.outlook=0.95
     """
     job = FitJob.of(without_shorthand(given(flags)))
+    if holdout and job.configuration.policy:
+        raise RulekitError(
+            "--holdout does not go with --after. Compare the two policies on it with `rulekit diff`."
+        )
     check_output(output, data, holdout, *job.files)
     with job.opened(data) as table:
+        if extension := job.extension(table):  # only the new rules are scored, on the rows let through
+            job, table = job.with_options(**extension.options), extension.passed
         model, binned = job.fit(table)
-        deliver(model, output)
+        deliver(extension.combined(model) if extension else model, output)
+        rows = "rows that the policy lets through" if extension else "rows"
         if holdout:
             log.info(holdout_summary(model, holdout, table, job))
-        elif score and (summary := held_out_summary(Validation.of(table, binned.prepared), job, model)):
+        elif score and (summary := held_out_summary(Validation.of(table, binned.prepared), job, model, rows)):
             log.info(summary)

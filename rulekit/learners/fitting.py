@@ -14,6 +14,7 @@ from rulekit.base.options import alternatives, check_names, option, option_field
 from rulekit.base.registry import Registry, registry
 from rulekit.base.threads import workers
 from rulekit.learners.binned import BinnedTable
+from rulekit.learners.extending import Extension
 from rulekit.learners.learner import Configuration, Learner
 from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
@@ -99,12 +100,24 @@ class FitJob:
 
     def opened(self, data: Data, every_column: bool = False) -> AbstractContextManager[Table | LargeTable]:
         options, reads_any = self.options, every_column or self.configuration.columns.reads_any
-        return open_data(data, self.source, self.reading, options.reads, options.target, reads_any)
+        return open_data(data, self.source, self.reading, self.reads, options.target, reads_any)
+
+    def reads(self, column: str) -> bool:
+        policy = self.configuration.policy
+        return self.options.reads(column) or (policy is not None and column in policy.inputs)
+
+    def extension(self, table: Table | LargeTable) -> Extension | None:
+        """Where the fit adds to a policy: the rows and options with which the new rules are learned."""
+        policy = self.configuration.policy
+        return Extension.of(policy, self.given, table) if policy else None
 
     def fit(self, table: Table | LargeTable) -> tuple[Model, BinnedTable]:
         """The model, and what the learner made it from."""
         from rulekit.learners.profiles import with_profile  # which imports Numba
 
+        if extension := self.extension(table):
+            learned, binned = self.with_options(**extension.options).fit(extension.passed)
+            return extension.combined(learned), binned
         learner = self.learner
         with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):
             model = learner.fit(binned, self.configuration.settings)

@@ -13,7 +13,7 @@ from rulekit.engine.criterion import TASKS, as_tasks
 from rulekit.learners.advice import advise
 from rulekit.learners.binned import BinnedTable
 from rulekit.model.base import Model, Task
-from rulekit.model.rulemodel import RuleModel
+from rulekit.model.rulemodel import RuleModel, RuleSet
 
 
 @attrs.frozen(kw_only=True)
@@ -27,6 +27,7 @@ class Configuration:
     # Refuses at once what could not be done on a table that is not in memory.
     check_large: Callable[[LargeTable, DataOptions], None] | None = None
     advise: Callable[[RuleModel], None] = advise  # gives notices about the finished model
+    policy: RuleSet | None = None  # rules in use, to which the learned list is added
 
 
 @attrs.frozen

@@ -14,7 +14,7 @@ import polars as pl
 from rulekit.base.errors import RulekitError
 from rulekit.base.keywords import with_keywords
 from rulekit.base.threads import need_polars_threads
-from rulekit.model.absence import notice_emptied
+from rulekit.model.absence import FEWEST_ROWS_WATCHED, CategoryWatch, notice_emptied
 from rulekit.model.checks import check_features, check_target
 from rulekit.model.columns import Column, Value
 from rulekit.model.conditions import Condition
@@ -71,6 +71,9 @@ class Model(abc.ABC):
     @abc.abstractmethod
     def _tests(self) -> Iterable[Condition | Split]: ...
 
+    def _uncounted_tests(self) -> Iterable[Condition]:
+        return ()
+
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
@@ -99,6 +102,16 @@ class Model(abc.ABC):
             for column in self.features
             if (named := self.constants.get(column.name)) is not None
         }
+
+    @functools.cached_property
+    def unconfirmed_categories(self) -> dict[str, frozenset[str]]:
+        """By column, the categories that only rules which were written or edited name."""
+        found: dict[str, frozenset[str]] = {}
+        for test in self._uncounted_tests():
+            column = self.inputs[test.column]
+            if column.kind == "text" and (new := set(map(str, test.constants)) - set(column.categories)):
+                found[column.name] = found.get(column.name, frozenset()) | new
+        return found
 
     @functools.cached_property
     def bins(self) -> list[Bins]:
@@ -193,6 +206,10 @@ class Model(abc.ABC):
         frame = self._read(data, options)
         answer = compute(frame)
         notice_emptied(self.inputs.values(), frame)
+        if frame.height >= FEWEST_ROWS_WATCHED and self.unconfirmed_categories:
+            watch = CategoryWatch(self.unconfirmed_categories)
+            watch.see(frame)
+            watch.report()
         return answer
 
     def _read(self, data: Data, options: dict[str, Any]) -> pl.DataFrame:

@@ -184,3 +184,6 @@ class RuleSet(RuleModel):
 
     def _tests(self) -> Iterable[Condition]:
         return (condition for rule in self.rule_list for condition in rule.conditions)
+
+    def _uncounted_tests(self) -> Iterable[Condition]:
+        return (test for rule in self.rule_list if rule.outcome.support is None for test in rule.conditions)

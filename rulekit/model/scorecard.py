@@ -198,5 +198,8 @@ class Scorecard(SumModel):
                 explained[name] += 2 * share * (1 - share) * abs(rule.points) / len(names)
         return explained
 
+    def _uncounted_tests(self) -> Iterable[Condition]:
+        return (test for rule in self.members if rule.support is None for test in rule.conditions)
+
     def _tests(self) -> Iterable[Condition]:
         return (condition for rule in self.members for condition in rule.conditions)

@@ -13,9 +13,11 @@ from rulekit.ruletext.cards import read_card
 from rulekit.ruletext.lists import read_list
 from rulekit.ruletext.printing import rule_text
 from rulekit.ruletext.score_tables import round_scores
+from rulekit.ruletext.sql import SqlImportOptions
 from rulekit.ruletext.syntax import read_document
 
 __all__ = [
+    "SqlImportOptions",
     "describe",
     "describe_all",
     "describe_rule",
@@ -52,6 +54,8 @@ def open_model(path: StrPath) -> Model:
         raise RulekitError(
             f"{path} is not UTF-8 text. Give a saved model, or rules saved as UTF-8."
         ) from error
+    if Path(path).suffix.lower() == ".sql":
+        raise RulekitError(f"{path} is SQL. Make a model of it first: rulekit import {path} -o policy.rules")
     if text.lstrip().startswith("{") or Path(path).suffix == ".json":
         return from_json(text, str(path))
     try:

@@ -5,7 +5,7 @@ import polars as pl
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from rulekit import Algorithm, Criterion, Data, Dialect, Diff, Drift, Evaluation, Explanation, Learner, Model, Pruner, RuleSet, Scorecard, Target, Tree, Verification
+from rulekit import Algorithm, Criterion, Data, Dialect, Diff, Drift, Evaluation, Explanation, Learner, Model, Pruner, RuleModel, RuleSet, Scorecard, Target, Tree, Verification
 from typing import Any, Literal, overload
 from rulekit.base.atomic import StrPath
 
@@ -129,6 +129,8 @@ def fit_rules(
     min_precision: float | None = None,
     budget: float | None = None,
     value: str | None = None,
+    after: str | RuleModel | None = None,
+    decision: str | Any = None,
     task: Literal['classification', 'regression'] | None = None,
     features: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] = (),
@@ -179,8 +181,10 @@ def fit_rules(
         effort: How long to search, against the usual.
         for_class: Write rules for this class only, such as a rare event.
         min_precision: The least share of that class in each rule's rows. By default 0.5, or none with a budget.
-        budget: The largest share of rows that the rules for that class may flag.
+        budget: The largest share of rows that the rules for that class may flag. With `after`, of all rows.
         value: A column of amounts: catch as much of it as possible, not as many rows.
+        after: Rules in use, or their file. New rules are learned on the rows that they let through.
+        decision: With `after`: what the new rules decide. By default, what the riskiest rows now get.
         task: By default, inferred from the target.
         features: The columns to learn from. By default, all but those that look like identifiers.
         exclude: Columns to leave out.
@@ -441,6 +445,8 @@ def compare(
     for_class: str | Any = None,
     min_precision: float | None = None,
     budget: float | None = None,
+    after: str | RuleModel | None = None,
+    decision: str | Any = None,
     double_odds: float | None = None,
     base_score: int | None = None,
     base_odds: float = 50.0,
@@ -516,7 +522,9 @@ def compare(
         effort: How long to search, against the usual.
         for_class: Write rules for this class only, such as a rare event.
         min_precision: The least share of that class in each rule's rows. By default 0.5, or none with a budget.
-        budget: The largest share of rows that the rules for that class may flag.
+        budget: The largest share of rows that the rules for that class may flag. With `after`, of all rows.
+        after: Rules in use, or their file. New rules are learned on the rows that they let through.
+        decision: With `after`: what the new rules decide. By default, what the riskiest rows now get.
         double_odds: The points that double the odds. By default 10, or 20 with a base score.
         base_score: The score at the base odds, such as 600. More points are then safer, as in credit scores.
         base_odds: The odds against the event at the base score.

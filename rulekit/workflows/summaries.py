@@ -16,7 +16,7 @@ from rulekit.workflows.scoring import FOLDS, Score, ScoredModel, Validation, cou
 _MOST_ROWS_CROSSED = 5000  # beyond this, one fold is score enough
 
 
-def held_out_summary(validation: Validation, job: FitJob, model: Model) -> str | None:
+def held_out_summary(validation: Validation, job: FitJob, model: Model, rows: str = "rows") -> str | None:
     """How well models fitted as `model` was do on other rows."""
     if model.target.name != job.options.target:
         return None
@@ -25,7 +25,7 @@ def held_out_summary(validation: Validation, job: FitJob, model: Model) -> str |
         trials = validation.trials(job, FOLDS if validation.training.n_rows <= _MOST_ROWS_CROSSED else 1)
     except RulekitError as error:
         return f"No held-out score: {error}"
-    return f"On held-out rows: {_in_words(trials, job, model)} ({validation.method(len(trials))})."
+    return f"On held-out {rows}: {_in_words(trials, job, model)} ({validation.method(len(trials))})."
 
 
 def holdout_summary(model: Model, holdout: Data, training: Table | LargeTable, job: FitJob) -> str:

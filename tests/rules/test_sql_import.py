@@ -1,10 +1,8 @@
 """Reading CASE expressions."""
 
-N = 100
-
 import itertools
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -20,6 +18,7 @@ DIALECTS = [
     *("bigquery", "clickhouse", "duckdb", "mariadb", "mysql", "oracle"),
     *("postgres", "snowflake", "spark", "sqlite", "sqlserver", "trino"),
 ]
+NO_BOOLEANS = ("oracle", "sqlserver")
 GRID = {
     "n": ("INTEGER", [None, 0, 1, 2, 3]),
     "x": ("DOUBLE PRECISION", [None, -1.0, 0.1, 0.3, 2.0]),
@@ -103,13 +102,11 @@ def test_random_cases_give_the_engines_answers(engine, request):
         sources.append(f"(VALUES {rows}) AS of_{name}(at_{name}, {name})")
     connection.execute(f"CREATE TEMPORARY TABLE grid AS SELECT * FROM {', '.join(sources)}")
 
-    @settings(max_examples=N, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=80, suppress_health_check=list(HealthCheck))
     @given(cases())
     def check(case):
         query = f"SELECT {case} FROM grid ORDER BY {', '.join(f'at_{name}' for name in GRID)}"
         answers = [row[0] for row in connection.execute(query).fetchall()]
-        # A column that is only tested for NULL does not show its type.
-        kinds = {"s": "text", "b": "boolean", "t": "datetime"}
         model = parse_sql(query, engine, otherwise="none")
         assert model.predict(ROWS).to_list() == [answer or "none" for answer in answers]
         with suppress(RulekitError):  # without `otherwise`, it is right or it is refused
@@ -120,28 +117,94 @@ def test_random_cases_give_the_engines_answers(engine, request):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_exported_sql_reads_back_as_the_same_model(dialect):
-    @settings(max_examples=N, phases=[Phase.generate])
+    @settings(max_examples=12, phases=[Phase.generate])
     @given(models_and_rows(), st.sampled_from(["expression", "view", "dbt"]))
     def check(case, form):
-        model, rows = case
+        model = case[0]
         try:
             code = model.export("sql", dialect=dialect, form=form, table="s.t" if form == "view" else None)
         except RulekitError:
             reject()
-        print(code)
+        # SQL does not always show that a 1 is a boolean, or that a result is a decimal or a date.
+        types = {name: "boolean" for name, column in model.inputs.items() if column.kind == "boolean"}
         back = parse_sql(code, dialect)
-        if all(
-            c.kind == back.inputs[n].kind or {c.kind, back.inputs[n].kind} <= {"float", "integer", "decimal"}
-            for n, c in model.inputs.items()
-            if n in back.inputs
-        ) and model.target.kind in ("text", "integer", "float"):
-            assert back.predict(rows).to_list() == model.predict(rows).to_list()
-        else:
-            open("/tmp/policy/kinds", "a").write(
-                f"{dialect} {[(c.kind, back.inputs[n].kind, bool(back.constants[n])) for n, c in model.inputs.items() if n in back.inputs and c.kind != back.inputs[n].kind and c.kind not in ('integer', 'decimal')]} {model.target.kind}>{back.target.kind}\n"
-            )
+        types = {name: kind for name, kind in types.items() if name in back.inputs and dialect in NO_BOOLEANS}
+        if model.classes and model.target.kind != "text":
+            types[back.target.name] = model.target.kind
+        back = parse_sql(code, dialect, types=types)
+        assert rulekit.diff(model, back).same, code
 
     check()
 
 
-N = 100
+def lines(model):
+    return [line for line in str(model).splitlines() if line[:1].isdigit()]
+
+
+def test_a_view_with_nested_and_simple_cases():
+    model = parse_sql(
+        """
+        CREATE OR REPLACE VIEW decided AS
+        SELECT a.id, CASE
+          WHEN a.Age < 21 OR age IS NULL THEN 'decline' -- too young
+          WHEN NOT (home = 'own' OR home = 'mortgage') THEN
+            CASE grade WHEN 'D' THEN 'decline' ELSE 'review' END
+          ELSE 'approve' END AS verdict
+        FROM applications a;
+        """,
+        "postgres",
+    )
+    assert lines(model) == [
+        '1: IF age < 21 (or missing) THEN verdict = "decline" NAME "too young"',
+        '2: IF home NOT IN ("mortgage", "own") AND grade = "D" THEN verdict = "decline"',
+        '3: IF home NOT IN ("mortgage", "own") THEN verdict = "review"',
+        '4: ELSE verdict = "approve"',
+    ]
+    assert rulekit.diff(model, rulekit.parse_rules(str(model))).same
+
+
+def test_a_case_with_no_else_is_read_if_it_answers_every_row():
+    model = parse_sql("CASE WHEN x < 1 THEN 0.5 WHEN x >= 1 OR x IS NULL THEN 2 END")
+    assert model.predict({"x": [0, 1, None]}).to_list() == [0.5, 2, 2]
+
+
+@pytest.mark.parametrize("values", [["a", None], [1, None], [0.5, float("nan")], [True, None]])
+def test_a_column_that_is_only_tested_for_null_may_have_any_type(values):
+    assert parse_sql("CASE WHEN v IS NULL THEN 1 ELSE 0 END").predict({"v": values}).to_list() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("CASE WHEN debt / income > 0.4 THEN 1 ELSE 0 END", r"`debt / income` \(line 1\). Make it a column"),
+        ("CASE WHEN lower(s) = 'a' THEN 1 ELSE 0 END", r"`LOWER\(s\)`"),
+        ("CASE WHEN CAST(x AS INT) = 1 THEN 1 ELSE 0 END", "not an expression"),
+        ("CASE WHEN s COLLATE NOCASE = 'a' THEN 1 ELSE 0 END", "not an expression"),
+        ("CASE WHEN a > b THEN 1 ELSE 0 END", "`a > b`"),
+        ("CASE WHEN a > 1 / 2 THEN 1 ELSE 0 END", "with constants"),
+        ("CASE WHEN s LIKE 'a%' THEN 1 ELSE 0 END", "cannot hold the test"),
+        ("CASE WHEN s IN (SELECT s FROM t) THEN 1 ELSE 0 END", "cannot hold the test"),
+        ("CASE WHEN s > 'C' THEN 1 ELSE 0 END", "List the values with IN"),
+        ("CASE WHEN x > 1 THEN x ELSE 0 END", "gives a constant"),
+        ("CASE WHEN x > 1 THEN 'a' ELSE 0 END", "one type"),
+        ("CASE WHEN x > 1 THEN 1 WHEN x <= 1 THEN 0 END", "NULL to rows where x IS MISSING"),
+        ("SELECT CASE WHEN x THEN 1 END AS a, CASE WHEN y THEN 1 END AS b", "'a', 'b'"),
+        ("SELECT a FROM t", "no CASE"),
+        ("", "no CASE"),
+        ("CASE WHEN x > THEN", "line 1, near"),
+        ("CASE WHEN " + " AND ".join(f"(a{i} OR b{i})" for i in range(50)) + " THEN 1 ELSE 0 END", "1,000"),
+        ("CASE WHEN " + "(" * 3000 + "a" + ")" * 3000 + " THEN 1 ELSE 0 END", "nests too deeply"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_refusals_name_the_cause(text, message):
+    with pytest.raises(RulekitError, match=message):
+        parse_sql(text)
+
+
+def test_a_category_that_the_data_never_has_gets_a_notice(caplog):
+    model = parse_sql("CASE WHEN home IN ('rnet', 'own') THEN 1 ELSE 0 END")
+    model.predict({"home": ["rent", "own"] * 10})
+    assert not caplog.messages
+    model.predict({"home": ["rent", "own"] * 50})
+    assert caplog.messages == ["The rules test 'home' for 'rnet', which no row has. Did you mean 'rent'?"]

@@ -17,7 +17,8 @@ from rulekit.learners.lists.options import RuleOptions
 from rulekit.learners.trees.config import TreeConfig
 from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.base import class_name
-from rulekit.model.rulemodel import RuleSet
+from rulekit.model.rulemodel import RuleModel, RuleSet
+from rulekit.ruletext import open_model
 
 _BINS = 128  # enough to search on, since thresholds are then settled on the raw values
 
@@ -31,15 +32,25 @@ def _configure(options: RuleOptions, given: Mapping[str, Any], plugins: Registry
         raise RulekitError(
             "Rules for one class are steered by a budget or a precision. Leave out class weights and costs."
         )
+    if options.decision is not None and options.after is None:
+        raise RulekitError("Option 'decision' is for rules that are added to a policy. Name it with `after`.")
     trees = TreeConfig.of(
         TreeOptions(criterion=options.criterion, prune=False, monotone=options.monotone), given, plugins
     )
     return Configuration(
         settings=(options, trees),
+        policy=None if options.after is None else _policy(options.after),
         option_classes=trees.option_classes,
         columns=attrs.evolve(trees.columns, reads_any=trees.columns.reads_any or bool(options.value)),
         advise=functools.partial(_advise, options),
     )
+
+
+def _policy(after: str | RuleModel) -> RuleSet:
+    model = open_model(after) if isinstance(after, str) else after
+    if not isinstance(model, RuleModel):
+        raise RulekitError(f"`after` takes a rule list or a tree, not this {type(model).__name__}.")
+    return model.rules()
 
 
 def _fit(table: BinnedTable, settings: tuple[RuleOptions, TreeConfig]) -> RuleSet:

@@ -9,6 +9,7 @@ from attrs.validators import gt, le, lt, optional
 from rulekit.base.options import option
 from rulekit.engine.criterion import Criterion
 from rulekit.learners.steering import SizeOptions
+from rulekit.model.rulemodel import RuleModel
 
 
 @attrs.frozen(eq=False)
@@ -27,11 +28,17 @@ class RuleOptions(SizeOptions):
     )
     budget: float | None = option(
         None,
-        help="The largest share of rows that the rules for that class may flag.",
+        help="The largest share of rows that the rules for that class may flag. With `after`, of all rows.",
         validator=optional([gt(0), lt(1)]),
     )
     value: str | None = option(
         None, help="A column of amounts: catch as much of it as possible, not as many rows."
+    )
+    after: str | RuleModel | None = option(
+        None, help="Rules in use, or their file. New rules are learned on the rows that they let through."
+    )
+    decision: str | Any = option(
+        None, help="With `after`: what the new rules decide. By default, what the riskiest rows now get."
     )
 
     @property

@@ -15,7 +15,7 @@ from rulekit.ruletext.sql.constants import TIME_TYPES, NotConstantError, constan
 Form = Literal["plain", "text", "stopped", "day", "time", "naive", "zoned", "seconds"]
 
 _EXACT_COLLATION = re.compile(r"(?i)|c|posix|utf8|\w*bin(ary|2)?")
-_SECONDS = "|| printf('%09.6f', substr(x, 18))"
+_SQLITE_TIME = "strftime('%Y-%m-%d %H:%M:', {}) || printf('%09.6f', substr(x, 18))"
 # What exports write, beyond plain casts.
 _IDIOMS: dict[str, dict[str, Form]] = {
     "clickhouse": {
@@ -27,8 +27,8 @@ _IDIOMS: dict[str, dict[str, Form]] = {
     "oracle": {"TRUNC(x)": "day"},
     "postgres": {"bpcharout(x::bpchar)": "text"},
     "sqlite": {
-        f"strftime('%Y-%m-%d %H:%M:', substr(x, 1, 16)) {_SECONDS}": "naive",
-        f"strftime('%Y-%m-%d %H:%M:', substr(x, 1, 16) || ltrim(substr(x, 17), ':.0123456789')) {_SECONDS}": "zoned",
+        _SQLITE_TIME.format("substr(x, 1, 16)"): "naive",
+        _SQLITE_TIME.format("substr(x, 1, 16) || ltrim(substr(x, 17), ':.0123456789')"): "zoned",
     },
     "tsql": {"CAST(x AS NVARCHAR(MAX)) + N'.'": "stopped"},
 }

@@ -48,7 +48,7 @@ def tests_in(formula: Formula) -> Iterator[Test]:
 
 @attrs.frozen
 class Predicates:
-    """Each method gives the rows on which a predicate is `truth`, and with `unknown`, those where it is NULL."""
+    """Methods give the rows on which a predicate is `truth`; with `unknown`, those where it is NULL too."""
 
     script: Script
 

@@ -46,16 +46,14 @@ class Schema:
         found = converted(_unwrapped(written, test.operand.form), column)
         if found is None or (column.kind != "date" and test.operand.form == "day"):
             raise RulekitError(
-                f"{column.name!r} is taken as {column.kind}, which {self._script.quote(test.node)} does not fit. "
+                f"{self._script.quote(test.node)} does not fit a column of type {column.kind}. "
                 "Compare it with constants of one type, or name its type in `types`."
             )
         return found
 
     def _column(self, name: str, tests: Sequence[Test], kind: Kind | None) -> Column:
         if len(tables := {test.operand.column.table.lower() for test in tests} - {""}) > 1:
-            raise RulekitError(
-                f"{listed(sorted(tables))} each have a column {name!r}. Give each its own name."
-            )
+            raise RulekitError(f"{listed(sorted(tables))} each have a column {name!r}. Rename one.")
         values = [
             _unwrapped(value, test.operand.form)
             for test in tests
@@ -66,7 +64,7 @@ class Schema:
         for test in tests:
             if not column.ordered and test.sign not in ("=", "!="):
                 raise RulekitError(
-                    f"{self._script.quote(test.node)} goes by the order of {column.kind}, which rules do not. "
+                    f"{self._script.quote(test.node)} orders {column.kind}, which rules cannot. "
                     "List the values with IN."
                 )
         return column

@@ -40,7 +40,7 @@ class Script:
             statements = [found for found in sqlglot.parse(text, _READERS[dialect]) if found]
         except (sqlglot.errors.SqlglotError, jinja2.TemplateError) as error:
             raise RulekitError(
-                f"Cannot read this as SQL for {dialect}{_place(error)}. Mend it, or set `dialect` to its engine."
+                f"Cannot read this as SQL for {dialect}{_place(error)}. Mend it, or set `dialect`."
             ) from None
         return cls(_READERS[dialect], statements)
 
