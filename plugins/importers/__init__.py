@@ -3,7 +3,7 @@
 from rulekit import Importer, hookimpl
 from rulekit.importing import ImportOptions
 
-from . import lightgbm, sklearn, xgboost
+from . import lightgbm, sklearn, sql, xgboost
 
 
 @hookimpl
@@ -11,5 +11,6 @@ def rulekit_importers() -> list[Importer]:
     return [
         Importer("lightgbm", lightgbm.accepts, lightgbm.read, options=ImportOptions),
         Importer("sklearn", sklearn.accepts, sklearn.read, options=ImportOptions),
+        sql.SQL,
         Importer("xgboost", xgboost.accepts, xgboost.read, options=xgboost.Options),
     ]

@@ -36,6 +36,8 @@ class Schema:
 
     def name(self, column: exp.Column) -> str:
         reader, name = self._script.reader, column.name
+        if column.meta.get("quoted_column"):  # sqlglot cuts BigQuery's `a.b` in two
+            name = ".".join(part.name for part in column.parts)
         if reader in _FOLDING:
             return name if column.this.args.get("quoted") else _FOLDING[reader](name)
         return name if reader == "clickhouse" else self._spellings.setdefault(name.lower(), name)

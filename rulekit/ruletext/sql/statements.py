@@ -46,11 +46,7 @@ class Script:
 
     def policy(self, column: str | None) -> tuple[exp.Expr, str]:
         """The expression, and its alias if it has one."""
-        results = [
-            result
-            for statement in self.statements
-            for result in [r for s in statement.find_all(exp.Select) for r in s.selects] or [statement]
-        ]
+        results = [result for statement in self.statements for result in _results(statement)]
         cases = [result for result in results if result.find(exp.Case, exp.If)]
         if column is not None:
             aliases = [result.alias for result in cases if result.alias]
@@ -77,6 +73,13 @@ class Script:
         lines = (part.meta["line"] for part in node.walk() if "line" in part.meta)
         place = f" (line {line})" if (line := min(lines, default=None)) else ""
         return f"`{text[:_LONGEST_QUOTE]}{'...' * (len(text) > _LONGEST_QUOTE)}`{place}"
+
+
+def _results(statement: exp.Expr) -> list[exp.Expr]:
+    """What each SELECT in a statement gives, or a bare expression itself."""
+    if isinstance(statement.unalias(), exp.Condition):
+        return [statement]
+    return [result for select in statement.find_all(exp.Select) for result in select.selects]
 
 
 def _standard(found: re.Match[str]) -> str:
