@@ -223,7 +223,7 @@ def test_stale_probabilities_are_refused_until_they_are_counted_again(tmp_path, 
     edited = rulekit.load(tmp_path / "edited.json")
     assert "CASE" in edited.export("sql", dialect="duckdb")
     with pytest.raises(RulekitError, match="recount"):
-        edited.export("sql", dialect="duckdb", output="probability")
+        edited.export("sql", dialect="duckdb", output="probability", of_class="a")
     with pytest.raises(RulekitError, match="recount"):
         edited.predict_proba(COUNTED_ROWS)
     assert edited.recount(COUNTED_ROWS).predict_proba(COUNTED_ROWS).row(7) == (0, 0.8, 0.2)
@@ -238,7 +238,7 @@ def test_a_gap_that_an_edit_opens_in_a_tree_is_named_and_closed(caplog):
 
 RARE_ROWS = pl.DataFrame({"x": range(1000), "y": ["bad"] * 20 + ["good"] * 977 + ["bad"] * 3})
 RARE = parse_rules(
-    'IF x < 100 THEN y = good ELSE y = good TARGET y String CLASSES ("bad", "good") POSITIVE "bad" PER years'
+    'IF x < 100 THEN y = good ELSE y = good TARGET y String CLASSES ("bad", "good") POSITIVE "bad"'
 )
 
 
@@ -247,7 +247,7 @@ def test_two_classes_print_the_rate_and_lift_of_the_event():
     assert '1: IF x < 100 THEN y = "good"  ["bad" 20.0% (20 of 100), lift 8.70]' in text
     assert '2: ELSE y = "good"  ["bad" 0.33% (3 of 900), lift 0.14]' in text
     assert "COUNTS" not in text
-    assert parse_rules(text).exposure == "years"
+    assert parse_rules(text).positive == "bad"
 
 
 @pytest.mark.parametrize("weight", [1.0, 1 / 3, 1e-9, 1e17 / 7])

@@ -71,6 +71,8 @@ def _value(node: exp.Expr) -> Any:
         case exp.StrToTime() | exp.StrToDate() if node.text("format").startswith("%Y-%m-%d"):
             text = _value(node.this)
             return moment(text) if node.text("format") != "%Y-%m-%d" else date.fromisoformat(text)
+        case exp.DateStrToDate():
+            return date.fromisoformat(_value(node.this))
         case exp.Anonymous():
             return _called(node.name.lower(), *map(_value, node.expressions))
     raise NotConstantError
