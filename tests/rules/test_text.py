@@ -264,3 +264,8 @@ def test_few_digits_give_back_every_probability(weight):
 def test_an_edited_rate_is_stale(old, new, weight):
     text = str(RARE.recount(RARE_ROWS.with_columns(w=weight), weights="w"))
     assert stale_ids(text.replace(old, new)) == [1]
+
+
+def test_the_exposure_of_a_rate_is_kept():
+    model = parse_rules("IF x < 1 THEN n = 0.5 ELSE n = 0.1 TARGET n Float64 PER years")
+    assert parse_rules(str(model)).exposure == "years"
