@@ -3,6 +3,7 @@
 import copy
 import functools
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,6 +21,9 @@ _SCALERS = {
     "MinMaxScaler": ("min_", "scale_"),
     "MaxAbsScaler": ("scale_",),
     "RobustScaler": ("center_", "scale_"),
+    "QuantileTransformer": ("quantiles_",),
+    "PowerTransformer": ("lambdas_",),
+    "KBinsDiscretizer": ("bin_edges_", "n_bins_"),
     "Binarizer": (),
 }
 _SELECTORS = ("VarianceThreshold", "SelectKBest", "SelectPercentile", "SelectFromModel", "RFE", "RFECV")
@@ -82,17 +86,27 @@ def _selector(step: Any, table: Table) -> Table:
 
 
 def _scaler(step: Any, table: Table) -> Table:
-    dtype, features = _float_type(table), []
-    for at, feature in enumerate(table.features):
-        # The scaler's own code, on one column, rounds as the whole would.
-        single = copy.copy(step)
-        vars(single).pop("feature_names_in_", None)
-        single.n_features_in_, single._sklearn_output_config = 1, {"transform": "default"}
-        for name in _SCALERS[type(step).__name__]:
-            if (values := getattr(step, name)) is not None:
-                setattr(single, name, values[at : at + 1])
-        features.append(feature.through(functools.partial(_scaled, single, dtype, table.sparse)))
+    if getattr(step, "method", "") == "box-cox" or getattr(step, "encode", "ordinal") != "ordinal":
+        raise cannot_import(f"the step {step!r}")
+    dtype = _float_type(table)
+    features = [
+        feature.through(functools.partial(_scaled, _of_one_column(step, at), dtype, table.sparse))
+        for at, feature in enumerate(table.features)
+    ]
     return _holding(table, features, dtype)
+
+
+def _of_one_column(scaler: Any, at: int) -> Any:
+    """A copy for one column, so that the scaler's own code does the rounding."""
+    single = copy.copy(scaler)
+    vars(single).pop("feature_names_in_", None)
+    single.n_features_in_, single._sklearn_output_config = 1, {"transform": "default"}
+    for name in _SCALERS[type(scaler).__name__]:
+        if (values := getattr(scaler, name)) is not None:
+            setattr(single, name, values[..., at : at + 1])
+    if hasattr(scaler, "_scaler"):  # a PowerTransformer standardises what it has made
+        single._scaler = _of_one_column(scaler._scaler, at)
+    return single
 
 
 def _scaled(scaler: Any, dtype: Any, sparse: bool, values: Any) -> Any:
@@ -100,7 +114,7 @@ def _scaled(scaler: Any, dtype: Any, sparse: bool, values: Any) -> Any:
     import sklearn
 
     column = values.astype(dtype)[:, None]
-    with sklearn.config_context(assume_finite=True):
+    with sklearn.config_context(assume_finite=True), warnings.catch_warnings(action="ignore"):
         if sparse:  # for which it multiplies by the inverse, and does not divide
             return scaler.transform(scipy.sparse.csr_matrix(column)).toarray()[:, 0]
         return scaler.transform(column)[:, 0]

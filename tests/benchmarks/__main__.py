@@ -12,6 +12,7 @@ PARTS = [
     "memory",
     "files",
     "exports",
+    "importing",
     "compiled",
     "accuracy",
     "ranking",

@@ -12,10 +12,10 @@ import m2cgen
 import numpy as np
 import orbital
 import polars as pl
+import skl2onnx
 import xgboost
 from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
 from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
-from skl2onnx import update_registered_converter
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 from sklearn.pipeline import Pipeline
 
@@ -60,8 +60,7 @@ def or_none(export):
     """A peer may not take the model."""
     try:
         return export()
-    except Exception as error:
-        print(f"{type(error).__name__}: {str(error)[:100]}", file=sys.stderr)
+    except Exception:
         return None
 
 
@@ -84,6 +83,7 @@ def compared(original, mixed):
     x = synthetic(mixed, 3000, seed=1)[0]
     names = list(x)
     edges = with_boundaries(x, rulekit.import_model(original, feature_names=names))[len(x) :]
+    edges = edges.round({"plan": 0, "shop": 0})  # a category's code is a whole number
     exporters = {
         "rulekit, SQL": lambda: f"SELECT {ours(original, names, 'sql', dialect='duckdb')} FROM t",
         "rulekit, Python": lambda: ours(original, names, "python"),
@@ -141,20 +141,21 @@ def large():
         original.booster_.save_model(path := f"{folder}/model.txt")
         start = time.perf_counter()
         found = in_fresh_process(LARGE.format(path=path))
-    print(
-        f"\nImport, export and verify {10 * TREES:,} trees in SQLite: {found}, {duration(time.perf_counter() - start)}"
-    )
+    took = duration(time.perf_counter() - start)
+    print(f"\nImport, export and verify {10 * TREES:,} trees in SQLite: {found}, {took}")
 
 
 def main():
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(20_000)  # for the peers
+    # orbital leaves the operator set to skl2onnx, whose default is too new for the boosters' converters.
+    skl2onnx.to_onnx = functools.partial(skl2onnx.to_onnx, target_opset={"": 18, "ai.onnx.ml": 3})
     for kind, convert in [
         (lightgbm.LGBMClassifier, convert_lightgbm),
         (xgboost.XGBClassifier, convert_xgboost),
     ]:
         options = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
-        update_registered_converter(
+        skl2onnx.update_registered_converter(
             kind, kind.__name__, calculate_linear_classifier_output_shapes, convert, options=options
         )
     for name, original, mixed in originals():

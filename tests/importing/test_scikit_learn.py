@@ -21,7 +21,7 @@ from rulekit import RulekitError, import_model
 from rulekit_plugins.importers import sklearn as importer
 from support.originals import NUMBERS, assert_same, table, target
 
-pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories")
+pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:.*feature names")
 _SEARCH = int(os.environ.get("SEARCH", 1))
 TASKS = st.sampled_from(["two", "three", "regression"])
 
@@ -48,7 +48,8 @@ def test_each_family(family, task, mixed, depth, least, other_loss):
     original = estimator(
         family, task, max_depth=depth, min_samples_leaf=least, categorical_features="from_dtype"
     )
-    if "categorical_features" not in original.get_params():  # trees have it from scikit-learn 1.10
+    is_refused = task == "three" and family in ("DecisionTree", "RandomForest")
+    if is_refused or "categorical_features" not in original.get_params():  # trees have it from 1.10
         x = x[NUMBERS]
     losses = {
         ("GradientBoosting", "two"): "exponential",
@@ -107,6 +108,22 @@ def test_pipelines(family, task, imputer, scaler, filler, encoder, knows_types):
     model = import_model(original, data=x if knows_types else None)
     x.loc[:20, "plan"] = "never seen"
     assert_same(model, original, x)
+
+
+@pytest.mark.parametrize(
+    "scaler",
+    [
+        preprocessing.QuantileTransformer(n_quantiles=50, output_distribution="normal"),
+        preprocessing.PowerTransformer(),
+        preprocessing.KBinsDiscretizer(encode="ordinal", strategy="uniform"),
+        preprocessing.Binarizer(threshold=0.5),
+    ],
+)
+def test_scalers_that_are_not_linear(scaler):
+    x, signal = table(False)
+    x = x[["sparse", "count"]]
+    original = make_pipeline(scaler, estimator("RandomForest")).fit(x, signal > 0)
+    assert_same(import_model(original, data=x), original, x)
 
 
 def test_a_search_over_a_pipeline_reads_the_raw_table():
