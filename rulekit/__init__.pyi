@@ -66,6 +66,10 @@ from .verification import Verification as Verification
 from .workflows.building import build as build
 from .workflows.cases import write_cases as write_cases
 from .workflows.comparison import compare as compare
+from .workflows.distilling import Fidelity as Fidelity
+from .workflows.distilling import distil as distil
+from .workflows.distilling import distil_with_fidelity as distil_with_fidelity
+from .workflows.distilling import fidelity as fidelity
 from .workflows.explanation import Explanation as Explanation
 from .workflows.explanation import explain as explain
 from .workflows.fitting import fit as fit

@@ -20,6 +20,7 @@ from rulekit.cli.messages import show_messages
 _COMMANDS = {
     "fit": "Learn a tree or a rule list from a table, and print its rules.",
     "import": "Turn another tool's model into a rulekit model.",
+    "distil": "Learn a few rules that imitate any model, or a column of scores.",
     "export": "Write a model as SQL, Python, rules or another target.",
     "predict": "Apply a model to a table.",
     "evaluate": "Measure a model, and each of its rules, on a table.",

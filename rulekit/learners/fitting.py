@@ -119,10 +119,8 @@ class FitJob:
             learned, binned = self.with_options(**extension.options).fit(extension.passed)
             return extension.combined(learned), binned
         learner = self.learner
-        with self.binned(table) as binned, blaming(f"Learner {learner.name!r}"):
-            model = learner.fit(binned, self.configuration.settings)
-        if not isinstance(model, Model):
-            raise PluginError(f"Learner {learner.name!r} must return a model, such as `table.rule_set(...)`.")
+        with self.binned(table) as binned:
+            model = self.learn(binned)
         if self.options.exposure:
             model = attrs.evolve(model, exposure=self.options.exposure)
         if isinstance(model, RuleModel):  # these steps go by the rows that take each rule
@@ -134,6 +132,15 @@ class FitJob:
         if not model.method:
             model = attrs.evolve(model, method=learner.name)
         return with_profile(remember_reading(model, self.reading, table.found), binned.prepared), binned
+
+    def learn(self, binned: BinnedTable) -> Model:
+        """The learner's model, as it made it."""
+        name = f"Learner {self.learner.name!r}"
+        with blaming(name):
+            model = self.learner.fit(binned, self.configuration.settings)
+        if not isinstance(model, Model):
+            raise PluginError(f"{name} must return a model, such as `table.rule_set(...)`.")
+        return model
 
     @contextmanager
     def binned(self, table: Table | LargeTable) -> Iterator[BinnedTable]:

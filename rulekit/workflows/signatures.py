@@ -21,6 +21,10 @@ compare = Keywords(
     "rulekit.workflows.comparison:CompareOptions", _LEARNER, "learner", _DATA, *_FILE_OR_DATABASE
 )
 write_cases = Keywords("rulekit.compiler:CodeOptions", _READING)
+_DISTILLING = ("rulekit.workflows.distilling.options:DistilOptions", "learner", _DATA, *_FILE_OR_DATABASE)
+distil = Keywords(*_DISTILLING)
+distil_with_fidelity = Keywords(*_DISTILLING)
+fidelity = Keywords("rulekit.workflows.distilling.options:FidelityOptions", *_FILE_OR_DATABASE)
 
 predict = Keywords(_READING)
 predict_proba = Keywords(_READING)

@@ -5,7 +5,7 @@ import polars as pl
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from rulekit import Algorithm, Criterion, Data, Dialect, Diff, Drift, Evaluation, Explanation, Learner, Model, Pruner, RuleModel, RuleSet, Scorecard, Target, Tree, Verification
+from rulekit import Algorithm, Criterion, Data, Dialect, Diff, Drift, Evaluation, Explanation, Fidelity, Learner, Model, Pruner, RuleModel, RuleSet, Scorecard, Target, Tree, Verification
 from typing import Any, Literal, overload
 from rulekit.base.atomic import StrPath
 
@@ -612,6 +612,330 @@ def write_cases(
         skip_footer: How many rows to leave out at the end, such as totals.
         ragged: Fill short rows with missing values, or leave out rows of the wrong length.
         rename_duplicates: Number columns that share a name: x, x_2, x_3.
+    """
+
+@overload
+def distil(
+    teacher: Any,
+    data: Data,
+    *,
+    learner: Literal['rules'] = 'rules',
+    target: str | None = None,
+    goal: Literal['probability', 'accuracy'] | None = None,
+    synthetic: int | None = None,
+    holdout: str | Any = None,
+    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    penalty: float = 1.0,
+    min_support: float = 0.0,
+    criterion: str | Criterion | Callable[..., Any] | None = None,
+    effort: float = 1.0,
+    for_class: str | Any = None,
+    min_precision: float | None = None,
+    budget: float | None = None,
+    value: str | None = None,
+    after: str | RuleModel | None = None,
+    decision: str | Any = None,
+    double_odds: float | None = None,
+    base_score: int | None = None,
+    base_odds: float = 50.0,
+    refit: str | Scorecard | None = None,
+    algorithm: str | Algorithm = 'cart',
+    splits: Literal['binary', 'multiway'] | None = None,
+    prune: str | Pruner | bool | None = True,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    min_leaf: float | None = None,
+    root: str | None = None,
+    task: Literal['classification', 'regression'] | None = None,
+    features: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] = (),
+    categorical: str | Iterable[str] = (),
+    order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
+    positive: str | Any = None,
+    weights: str | Any = None,
+    exposure: str | None = None,
+    class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    group: str | Iterable[str] = (),
+    time: str | None = None,
+    max_bins: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    plugins: StrPath | Iterable[StrPath] = (),
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> RuleSet:
+    """Learn a short list of rules that imitates `teacher` on rows like those of `data`.
+
+    `teacher` is a rulekit model, the path of a model file, anything with `predict_proba` or `predict`, or the
+    name of a column of scores. `data` needs no target. `learner` may be "scorecard" or "tree" instead.
+    A notice gives the fidelity on held-out rows; `distil_with_fidelity` returns all of it.
+
+    Keyword Args:
+        learner: What to learn: rules, scorecard, tree or a plugin's.
+        target: The column of true answers, if there is one. It is never learned from.
+        goal: Follow the teacher's classes (accuracy), or its probabilities. By default its classes; its probabilities for a scorecard, or if it seldom predicts the rarer class.
+        synthetic: How many synthetic rows to ask the teacher about. By default, enough for 40,000 in all.
+        holdout: A table to measure fidelity on. By default, a fifth of the data is held out.
+        monotone: Predictions may only go one way as a column rises (COLUMN=increasing or decreasing).
+        max_rules: The most rules. A list's default rule counts.
+        max_conditions: The most conditions in one rule.
+        penalty: The price of a condition: higher gives fewer.
+        min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
+        criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
+        effort: How long to search, against the usual.
+        for_class: Write rules for this class only, such as a rare event.
+        min_precision: The least share of that class in each rule's rows. By default 0.5, or none with a budget.
+        budget: The largest share of rows that the rules for that class may flag. With `after`, of all rows.
+        value: A column of amounts: catch as much of it as possible, not as many rows.
+        after: Rules in use, or their file. New rules are learned on the rows that they let through.
+        decision: With `after`: what the new rules decide. By default, what the riskiest rows now get.
+        double_odds: The points that double the odds. By default 10, or 20 with a base score.
+        base_score: The score at the base odds, such as 600. More points are then safer, as in credit scores.
+        base_odds: The odds against the event at the base score.
+        refit: A scorecard, or its file, whose rules are kept. Only the points are learned.
+        algorithm: cart, c45, id3, improved_id3 or a plugin's.
+        splits: Split categories into two sets, or one branch each.
+        prune: A pruner, or none. By default, the algorithm's.
+        max_depth: The most splits on one path.
+        max_leaves: The most leaves; the best splits are made first.
+        min_leaf: The fewest rows, or least weight, in a leaf. Below 1, a share of all.
+        root: The column that the first split must test.
+        task: By default, inferred from the target.
+        features: The columns to learn from. By default, all but those that look like identifiers.
+        exclude: Columns to leave out.
+        categorical: Columns of whole numbers, or Enums, to split as categories.
+        order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
+        positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
+        weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
+        class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
+        costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
+        group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
+        max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
+        seed: Decides the folds and samples.
+        threads: By default, one for each core.
+        plugins: Plugin files to load.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
+    """
+@overload
+def distil(teacher: Any, data: Data, *, learner: str | Learner, **options: Any) -> Model: ...
+
+@overload
+def distil_with_fidelity(
+    teacher: Any,
+    data: Data,
+    *,
+    learner: Literal['rules'] = 'rules',
+    target: str | None = None,
+    goal: Literal['probability', 'accuracy'] | None = None,
+    synthetic: int | None = None,
+    holdout: str | Any = None,
+    monotone: Mapping[str, Literal['increasing', 'decreasing', 1, -1]] | None = None,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    penalty: float = 1.0,
+    min_support: float = 0.0,
+    criterion: str | Criterion | Callable[..., Any] | None = None,
+    effort: float = 1.0,
+    for_class: str | Any = None,
+    min_precision: float | None = None,
+    budget: float | None = None,
+    value: str | None = None,
+    after: str | RuleModel | None = None,
+    decision: str | Any = None,
+    double_odds: float | None = None,
+    base_score: int | None = None,
+    base_odds: float = 50.0,
+    refit: str | Scorecard | None = None,
+    algorithm: str | Algorithm = 'cart',
+    splits: Literal['binary', 'multiway'] | None = None,
+    prune: str | Pruner | bool | None = True,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    min_leaf: float | None = None,
+    root: str | None = None,
+    task: Literal['classification', 'regression'] | None = None,
+    features: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] = (),
+    categorical: str | Iterable[str] = (),
+    order: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, float] | None = None,
+    positive: str | Any = None,
+    weights: str | Any = None,
+    exposure: str | None = None,
+    class_weights: Mapping[Any, float] | Literal['balanced'] | None = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    group: str | Iterable[str] = (),
+    time: str | None = None,
+    max_bins: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    plugins: StrPath | Iterable[StrPath] = (),
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> tuple[RuleSet, Fidelity]:
+    """As `distil`, and how closely the result follows the teacher on the real rows that were held out.
+
+    Keyword Args:
+        learner: What to learn: rules, scorecard, tree or a plugin's.
+        target: The column of true answers, if there is one. It is never learned from.
+        goal: Follow the teacher's classes (accuracy), or its probabilities. By default its classes; its probabilities for a scorecard, or if it seldom predicts the rarer class.
+        synthetic: How many synthetic rows to ask the teacher about. By default, enough for 40,000 in all.
+        holdout: A table to measure fidelity on. By default, a fifth of the data is held out.
+        monotone: Predictions may only go one way as a column rises (COLUMN=increasing or decreasing).
+        max_rules: The most rules. A list's default rule counts.
+        max_conditions: The most conditions in one rule.
+        penalty: The price of a condition: higher gives fewer.
+        min_support: The fewest rows, or least weight, that a rule may take. Below 1, a share of all.
+        criterion: How splits are scored, such as gini or entropy. By default, the algorithm's.
+        effort: How long to search, against the usual.
+        for_class: Write rules for this class only, such as a rare event.
+        min_precision: The least share of that class in each rule's rows. By default 0.5, or none with a budget.
+        budget: The largest share of rows that the rules for that class may flag. With `after`, of all rows.
+        value: A column of amounts: catch as much of it as possible, not as many rows.
+        after: Rules in use, or their file. New rules are learned on the rows that they let through.
+        decision: With `after`: what the new rules decide. By default, what the riskiest rows now get.
+        double_odds: The points that double the odds. By default 10, or 20 with a base score.
+        base_score: The score at the base odds, such as 600. More points are then safer, as in credit scores.
+        base_odds: The odds against the event at the base score.
+        refit: A scorecard, or its file, whose rules are kept. Only the points are learned.
+        algorithm: cart, c45, id3, improved_id3 or a plugin's.
+        splits: Split categories into two sets, or one branch each.
+        prune: A pruner, or none. By default, the algorithm's.
+        max_depth: The most splits on one path.
+        max_leaves: The most leaves; the best splits are made first.
+        min_leaf: The fewest rows, or least weight, in a leaf. Below 1, a share of all.
+        root: The column that the first split must test.
+        task: By default, inferred from the target.
+        features: The columns to learn from. By default, all but those that look like identifiers.
+        exclude: Columns to leave out.
+        categorical: Columns of whole numbers, or Enums, to split as categories.
+        order: The order of a column's categories, lowest first (COLUMN=A,B,C). Cuts then keep to it.
+        grid: Keep a column's thresholds to multiples of a step (COLUMN=5000).
+        positive: The class that is the event. Monotone constraints and exported probabilities refer to it.
+        weights: A column of weights. A row of weight 3 counts as three rows.
+        exposure: A column such as policy years. The model then predicts the target for each unit of it.
+        class_weights: How much each class matters (CLASS=WEIGHT), or 'balanced'.
+        costs: The cost of each kind of mistake (ACTUAL:PREDICTED=COST). The rest cost 1.
+        group: A column, such as a customer, whose rows are held out together. By default, an identifier that repeats, or columns that describe one entity.
+        time: A column of dates, numbers or periods. Tests are then on later rows.
+        max_bins: Bin numeric columns with more distinct values than this. By default, only on large tables.
+        seed: Decides the folds and samples.
+        threads: By default, one for each core.
+        plugins: Plugin files to load.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
+    """
+@overload
+def distil_with_fidelity(teacher: Any, data: Data, *, learner: str | Learner, **options: Any) -> tuple[Model, Fidelity]: ...
+
+def fidelity(
+    model: Model,
+    teacher: Any,
+    data: Data,
+    *,
+    target: str | None = None,
+    weights: str | Any = None,
+    features: str | Iterable[str] | None = None,
+    types: Mapping[str, Literal['text', 'number', 'date', 'boolean']] | None = None,
+    missing: str | int | float | date | Iterable[str | int | float | date] | Mapping[str, str | int | float | date | Iterable[str | int | float | date]] = (),
+    decimal: Literal['point', 'comma'] | None = None,
+    date_order: Literal['dmy', 'mdy'] | None = None,
+    first_year: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_footer: int | None = None,
+    ragged: Literal['pad', 'skip'] | None = None,
+    rename_duplicates: bool = False,
+    table: str | None = None,
+    query: str | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> Fidelity:
+    """How closely `model` follows `teacher` on all the rows of `data`, such as those of a later month.
+
+    Keyword Args:
+        target: The column of true answers, if there is one. It is never learned from.
+        weights: A column of weights. A row of weight 3 counts as three rows.
+        features: The columns of a teacher that has no names for them.
+        types: How to read a column (COLUMN=text, number, date or boolean). Text is taken as written.
+        missing: More words or numbers that stand for a missing value. For one column: COLUMN=WORD.
+        decimal: The decimal mark: 1.5 or 1,5.
+        date_order: Whether 01/02/2024 is day or month first.
+        first_year: The earliest year that two digits stand for, such as 1930.
+        encoding: Such as cp1252 or gbk. By default, detected.
+        separator: One character, 'tab' or 'space'. By default, detected.
+        sheet: The sheet of a workbook. By default, the first with a table.
+        header_row: The row of column names, from 1, or 0 if there is none.
+        skip_footer: How many rows to leave out at the end, such as totals.
+        ragged: Fill short rows with missing values, or leave out rows of the wrong length.
+        rename_duplicates: Number columns that share a name: x, x_2, x_3.
+        table: With a database URL: the table, as NAME or SCHEMA.NAME.
+        query: With a database URL: a SELECT, in place of a table.
+        stream: Work without loading the table. By default, for large files and for databases.
     """
 
 def predict(

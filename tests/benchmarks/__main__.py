@@ -16,6 +16,7 @@ PARTS = [
     "compiled",
     "accuracy",
     "ranking",
+    "distilling",
     "scale",
 ]
 

@@ -12,6 +12,7 @@ CHURN, WEATHER = EXAMPLES / "churn.csv", EXAMPLES / "weather24.csv"
 COMMANDS = [
     "fit",
     "import",
+    "distil",
     "export",
     "predict",
     "evaluate",

@@ -20,10 +20,13 @@ HEAD = """\
 import polars as pl
 """
 # Another learner has options and a kind of model of its own.
-OTHER_LEARNER = """\
-@overload
-def fit(data: Data, target: str, *, learner: str | Learner, **options: Any) -> Model: ...
-"""
+OTHER_LEARNER = "@overload\ndef {}({}, *, learner: str | Learner, **options: Any) -> {}: ...\n"
+# For each function that takes any learner: its usual one, its arguments, and what it gives with another.
+USUAL_LEARNERS = {
+    "fit": ("tree", "data: Data, target: str", "Model"),
+    "distil": ("rules", "teacher: Any, data: Data", "Model"),
+    "distil_with_fidelity": ("rules", "teacher: Any, data: Data", "tuple[Model, Fidelity]"),
+}
 
 
 def decorated():
@@ -50,10 +53,10 @@ def declaration(name, function):
     body = "".join(f"    {line},\n" for line in lines)
     docstring = textwrap.indent(f'"""{function.__doc__}\n"""', "    ")
     text = f"def {name}(\n{body}) -> {signature.return_annotation}:\n{docstring}\n"
-    if name == "fit":
-        text = (
-            "@overload\n" + text.replace("learner: str | Learner", "learner: Literal['tree']") + OTHER_LEARNER
-        )
+    if name in USUAL_LEARNERS:
+        usual, *other = USUAL_LEARNERS[name]
+        text = text.replace("learner: str | Learner", f"learner: Literal[{usual!r}]")
+        text = f"@overload\n{text}{OTHER_LEARNER.format(name, *other)}"
     return f"\n{text}"
 
 

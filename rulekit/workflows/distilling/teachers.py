@@ -1,0 +1,210 @@
+"""The models that can be distilled, and how each is asked."""
+
+import contextlib
+import importlib.util
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulekit.backends.preparing.options import DataOptions
+from rulekit.base.errors import RulekitError, absent_column, counted, listed
+from rulekit.importing.importer import import_model
+from rulekit.model.base import Model, Task
+from rulekit.model.columns import anonymous
+from rulekit.ruletext import open_model
+from rulekit.tables.frames import series_of
+from rulekit.workflows.distilling.answers import Answers
+from rulekit.workflows.distilling.rows import Rows
+
+_MADE_UP_NAME = re.compile(r"Column_\d+")  # LightGBM's, for the columns of an array
+_SAVED_MODEL = re.compile(rb'"format":\s*"rulekit')
+_HEAD_BYTES = 200  # a saved model names its format at once
+
+
+@attrs.frozen(eq=False)
+class Teacher:
+    columns: tuple[str, ...]  # those that it reads
+    answers: Answers  # on the real rows
+    ask: Callable[[Rows], Answers] | None = None  # a column of scores cannot be asked about other rows
+
+
+def opened(teacher: Any, plugins: Sequence[str]) -> Any:
+    """A model, any other object that predicts, or the name of a column."""
+    if isinstance(teacher, str | os.PathLike):
+        path = Path(teacher).expanduser()
+        if os.path.isfile(path):  # noqa: PTH113 (never raises)
+            return open_model(path) if _is_rulekit_file(path) else import_model(path, plugins=plugins)
+        return os.fspath(teacher)
+    if isinstance(teacher, Model) or hasattr(teacher, "predict_proba"):
+        return teacher
+    if not hasattr(teacher, "predict"):
+        raise RulekitError(
+            f"Cannot distil a {type(teacher).__name__}. Give a model with `predict_proba` or `predict`, "
+            "the path of a model file, or the name of a column of scores."
+        )
+    if not hasattr(teacher, "get_params"):
+        # A bare booster's `predict` does not say whether its numbers are probabilities. Its importer does.
+        with contextlib.suppress(RulekitError):
+            return import_model(teacher, plugins=plugins)
+    return teacher
+
+
+def _is_rulekit_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix == ".rules" or bool(_SAVED_MODEL.search(file.read(_HEAD_BYTES)))
+
+
+def teacher_of(source: Any, rows: Rows, options: DataOptions, actual: pl.Series | None) -> Teacher:
+    """`source` is what `opened` gave, and `actual` the true target, if the data has it."""
+    free = [name for name in rows.frame.columns if name not in (options.target, *options.auxiliary)]
+    if isinstance(source, Model):
+        columns = tuple(source.inputs) or tuple(free)
+        return Teacher(columns, Answers.of(source, rows.frame), lambda new: Answers.of(source, new.frame))
+    if isinstance(source, str):
+        return _from_column(source, rows.frame, free, options, actual)
+    columns = _fitted_columns(source, rows, free, options)
+    predictor = _Predictor(source, options.task, options.positive, actual)
+    return Teacher(
+        columns, predictor.ask(rows.select(columns)), lambda new: predictor.ask(new.select(columns))
+    )
+
+
+def _from_column(
+    name: str, frame: pl.DataFrame, free: list[str], options: DataOptions, actual: pl.Series | None
+) -> Teacher:
+    if name not in frame.columns:
+        raise RulekitError(
+            f"The teacher {name!r} is neither a model file nor a column. "
+            f"Check the path, or choose from {listed(frame.columns)}."
+        )
+    if name in (options.features or ()):
+        raise RulekitError(f"The teacher {name!r} cannot also be a feature. Take it off the list.")
+    scores = anonymous(frame.get_column(name))
+    if n_missing := (scores.fill_nan(None) if scores.dtype.is_float() else scores).null_count():
+        raise RulekitError(f"Column {name!r} has no score in {counted(n_missing, 'row')}. Leave those out.")
+    reader = _output_reader(scores, options.task, options.positive, actual)
+    return Teacher(tuple(other for other in free if other != name), reader(scores))
+
+
+def _output_reader(
+    outputs: pl.Series, task: Task | None, positive: Any, actual: pl.Series | None
+) -> Callable[[pl.Series], Answers]:
+    """How to take a model's one output: as the event's probability, as a class or as a number."""
+    from rulekit.backends.preparing.target import positive_class, read_target  # which imports Numba
+
+    known = actual.drop_nulls() if actual is not None else pl.Series([])
+    truth = read_target(known, task, len(known)) if len(known) else None
+    if task != "regression" and outputs.dtype.is_float() and outputs.is_between(0, 1).all():
+        classes = truth.classes if truth else (0, 1)
+        if len(classes) == 2:
+            event = positive_class(positive, classes)
+            place = classes.index(max(classes) if event is None else event)
+            labels = pl.Series("", classes, truth.column.dtype if truth else pl.Int64)
+            return lambda scores: _of_probabilities(scores.cast(pl.Float64).to_numpy(), labels, place)
+    if target := read_target(outputs.alias("the teacher's output"), task, len(outputs)).classes:
+        return lambda new: Answers.of_classes(new, pl.Series("", target, outputs.dtype))
+    return lambda new: Answers(new.cast(pl.Float64).to_numpy())
+
+
+def _of_probabilities(risks: NDArray[Any], labels: pl.Series, event: int) -> Answers:
+    shares = np.column_stack([1 - risks, risks] if event else [risks, 1 - risks])
+    return Answers(np.where(risks > 0.5, event, 1 - event), labels, shares)
+
+
+def _fitted_columns(model: Any, rows: Rows, free: list[str], options: DataOptions) -> tuple[str, ...]:
+    """The columns that it was fitted on, in their order then."""
+    present = rows.frame.columns
+    names = [] if isinstance(rows.given, np.ndarray) else _feature_names(model)
+    if names and not all(_MADE_UP_NAME.fullmatch(name) and name not in present for name in names):
+        # LightGBM writes a space in a name as an underscore.
+        spelt = {name.replace(" ", "_"): name for name in present} | {name: name for name in present}
+        if absent := [name for name in names if name not in spelt]:
+            raise absent_column(absent[0], present)
+        return tuple(spelt[name] for name in names)
+    chosen = [name for name in options.features or free if name not in options.exclude]
+    expected = getattr(model, "n_features_in_", len(chosen))
+    for columns in (chosen, free):
+        if len(columns) == expected:
+            return tuple(columns)
+    raise RulekitError(
+        f"The teacher was fitted on {counted(expected, 'column')} with no names, but the data has "
+        f"{len(chosen)}. Name the target, or list the teacher's columns in order as `features`."
+    )
+
+
+def _feature_names(model: Any) -> list[str]:
+    for attribute in ("feature_names_in_", "feature_names_", "feature_names", "feature_name"):
+        if (names := getattr(model, attribute, None)) is not None:
+            return list(map(str, names() if callable(names) else names))
+    return []
+
+
+@attrs.define(eq=False)
+class _Predictor:
+    """An object with `predict_proba` or `predict`."""
+
+    model: Any
+    task: Task | None
+    positive: Any
+    actual: pl.Series | None
+    _read: Callable[[pl.Series], Answers] | None = None  # settled by the real rows, which are asked first
+
+    def ask(self, rows: Rows) -> Answers:
+        has_shares, has_predict = (hasattr(self.model, name) for name in ("predict_proba", "predict"))
+        outputs = self._call("predict_proba" if has_shares else "predict", rows)
+        classes = getattr(self.model, "classes_", None)
+        if outputs.ndim == 1 and classes is None:
+            series = series_of(outputs)
+            is_regressor = hasattr(self.model, "get_params") and series.dtype.is_float() and not has_shares
+            task = "regression" if is_regressor else self.task
+            self._read = self._read or _output_reader(series, task, self.positive, self.actual)
+            return self._read(series)
+        labels = pl.Series(range(outputs.shape[1])) if classes is None else series_of(np.asarray(classes))
+        if not has_shares and outputs.ndim == 1:
+            return Answers.of_classes(series_of(outputs), labels)
+        shares = (np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs).astype(float)
+        if not (has_shares and has_predict):
+            return Answers(shares.argmax(axis=1), labels, shares)
+        # Its own `predict` decides the class, since it may have a threshold or costs.
+        predictions = series_of(self._call("predict", rows))
+        if classes is None and predictions.dtype == pl.String:
+            raise RulekitError(
+                "The teacher does not say which class each probability is of. Give it `classes_`."
+            )
+        return Answers.of_classes(predictions, labels, shares)
+
+    def _call(self, method: str, rows: Rows) -> NDArray[Any]:
+        given, name = _as_handed(rows), f"{type(self.model).__name__}.{method}"
+        try:
+            result = getattr(self.model, method)(given)
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise RulekitError(
+                f"The teacher's {name} raised {type(error).__name__}: {str(error).rstrip('.')}. "
+                "Give a fitted model, and data with the columns and types that it was fitted on."
+            ) from error
+        outputs = np.asarray(result)
+        if outputs.ndim not in (1, 2) or len(outputs) != rows.frame.height:
+            raise RulekitError(
+                f"The teacher's {name} must give one answer for each row, but its result has the shape "
+                f"{outputs.shape} for {counted(rows.frame.height, 'row')}. Distil one output at a time."
+            )
+        return outputs[:, 0] if outputs.shape[1:] == (1,) else outputs
+
+
+def _as_handed(rows: Rows) -> Any:
+    """Rows of a file or a database go as pandas, which most libraries expect, if that is installed."""
+    if rows.given is not None:
+        return rows.given
+    if not importlib.util.find_spec("pandas"):
+        return rows.frame
+    pandas = importlib.import_module("pandas")
+    return pandas.DataFrame({series.name: series.to_numpy() for series in rows.frame})
