@@ -18,6 +18,7 @@ PARTS = [
     "ranking",
     "distilling",
     "scale",
+    "diffs",
 ]
 
 named = [argument for argument in sys.argv[1:] if argument != "--quick"]

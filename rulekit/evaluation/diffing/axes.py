@@ -123,9 +123,10 @@ class OrderedAxis(Axis):
             return [IsMissing(name)], []
         first, last = lowest_bit(present), present.bit_length() - 1
         gaps = list(runs((2 << last) - (1 << first) - present))
-        points = [self._point(at) for start, end in runs(present) for at in range(start, end + 1)]
-        if None not in points and (gaps or first == last):
-            return [OneOf(name, tuple(value for value in points if value is not None), False, missing)], []
+        if gaps or first == last:
+            points = [self._point(at) for start, end in runs(present) for at in range(start, end + 1)]
+            if None not in points:
+                return [OneOf(name, tuple(one for one in points if one is not None), False, missing)], []
         span = self._interval(first, last, missing)
         wanted: list[Condition] = [span] if span.size else []
         left_out = {gap: self._point(gap[0]) if gap[0] == gap[1] else None for gap in gaps}

@@ -37,6 +37,10 @@ class BoxIndex:
             short |= lacking
         return among, among & ~short, among & short & ~short_twice
 
+    def along(self, axis: int, mask: int) -> int:
+        """Those that have some of these segments on one axis."""
+        return self._lookups[axis](mask)[0]
+
 
 class _AxisIndex:
     """Two segment trees: of the boxes that have some segment of a range, and of those that lack some."""

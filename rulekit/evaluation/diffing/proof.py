@@ -72,7 +72,7 @@ def _searched(space: Space, search: Search, options: DiffOptions) -> Proof:
             pieces.append(piece)
     except OutOfSteps:
         limit = f"The search spent its budget, max_steps = {options.max_steps:,}. Raise that to go on."
-    pieces, wording = merged(pieces, space), Wording(space)
+    pieces, wording = merged(pieces, space), Wording(space, search.boxes)
     examples = space.rows([[lowest_bit(mask) for mask in piece.sample] for piece in pieces])
     same = False if pieces else None if limit else True
     return Proof(same, examples, tuple(map(wording.region, pieces)), limit)

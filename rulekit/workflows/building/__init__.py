@@ -1,4 +1,4 @@
-"""Fit, verify and write everything that a rulekit.toml names."""
+"""Make, verify and write everything that a rulekit.toml names."""
 
 from pathlib import Path
 
@@ -6,16 +6,13 @@ import polars as pl
 
 from rulekit.base.atomic import StrPath
 from rulekit.base.errors import RulekitError, log
-from rulekit.compiler import CannotRun
+from rulekit.compiler import CannotRun, CodeOptions
 from rulekit.model.base import Model
 from rulekit.ruletext import model_text
-from rulekit.tables import Table
 from rulekit.workflows.building.outputs import check_outputs, stale, write_all
 from rulekit.workflows.building.spec import Export, Spec, about, expanded, read_spec
 
 __all__ = ["build"]
-
-_ROWS_VERIFIED = 50_000  # probes find the faults; real rows only confirm
 
 
 def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
@@ -23,44 +20,47 @@ def build(path: StrPath = "rulekit.toml", *, check: bool = False) -> list[Path]:
 
     With `check`, nothing is verified or written. If anything fails, no file is changed.
     """
-    spec = read_spec(Path(path))
+    return build_spec(read_spec(Path(path)), check)[1]
+
+
+def build_spec(spec: Spec, check: bool) -> tuple[Model, list[Path]]:
     with about(spec.path):
         check_outputs(spec.outputs, _inputs(spec))
         verified = [] if check else [export for export in spec.exports if export.verify]
-        connections = {export: export.connection and expanded(export.connection) for export in verified}
-    model, rows = _fit(spec, with_rows=bool(verified))
+        connections = {
+            export: export.connection and expanded(export.connection)
+            for export in spec.exports
+            if export in verified or export.on_table
+        }
+    model, rows = spec.origin.make(spec.data and spec.locate(spec.data), with_rows=bool(verified))
     contents: dict[Path, str | bytes] = {spec.model: model_text(model, spec.model)} if spec.model else {}
     for export in spec.exports:
         with about(export.file):
-            contents[export.file] = model.export(
-                export.target, plugins=spec.job.options.plugins, **export.options
-            )
-            if export in connections:
-                _verify(model, export, contents[export.file], rows, connections[export], spec)
+            options = {**export.options, **({"connection": connections[export]} if export.on_table else {})}
+            code = contents[export.file] = model.export(export.target, plugins=spec.plugins, **options)
+            if export in verified:
+                _verify(model, export, code, None if export.on_table else rows, connections[export], spec)
     for report in spec.reports:
         with about(report.file):
             contents[report.file] = model.report(report.data and spec.locate(report.data), **report.options)
     changed = stale(contents)
     if not check:
         write_all({file: contents[file] for file in changed})
-    return changed
+        _warn_unchecked([export for export in spec.exports if export.file in changed])
+    return model, changed
+
+
+def _warn_unchecked(written: list[Export]) -> None:
+    for export in written:
+        if not export.verify and issubclass(export.target.options, CodeOptions):
+            cause = "`verify` is false" if export.target.run else "try `rulekit verify --run`"
+            log.warning("Wrote %s unchecked: %s.", export.file, cause)
 
 
 def _inputs(spec: Spec) -> list[StrPath]:
     places = [spec.locate(data) for data in (spec.data, *(report.data for report in spec.reports)) if data]
     templates = [export.target.name for export in spec.exports if Path(export.target.name).suffix]
-    return [spec.path, *places, *templates, *spec.job.files]
-
-
-def _fit(spec: Spec, with_rows: bool) -> tuple[Model, pl.DataFrame | None]:
-    """The model, and rows of its data to verify code on."""
-    with spec.job.opened(spec.locate(spec.data)) as table:
-        model, _ = spec.job.fit(table)
-        if not (with_rows and model.inputs):
-            return model, None
-        if isinstance(table, Table):
-            return model, table.frame.gather_every(-(-table.frame.height // _ROWS_VERIFIED))
-        return model, table.sample(_ROWS_VERIFIED, 0, model.inputs.__contains__).frame
+    return [spec.path, *places, *templates, *spec.origin.files]
 
 
 def _verify(
@@ -77,7 +77,7 @@ def _verify(
             code=code,
             data=rows,
             connection=connection,
-            plugins=spec.job.options.plugins,
+            plugins=spec.plugins,
             **export.options,
         )
     except CannotRun as error:

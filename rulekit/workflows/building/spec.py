@@ -11,12 +11,14 @@ from typing import Any
 
 import attrs
 
+from rulekit.backends import SourceOptions
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import (
     Options,
     check_names,
     option,
     option_fields,
+    option_names,
     pick_options,
     share_options,
     split_options,
@@ -25,9 +27,10 @@ from rulekit.base.registry import Registry, registry
 from rulekit.compiler import DialectOptions, Target
 from rulekit.compiler.exporting import checked_options, find_target, target_for
 from rulekit.evaluation.totals import CountOptions
-from rulekit.learners.fitting import FitJob, model_files
+from rulekit.learners.fitting import SHARED_OPTIONS, FitJob, model_files
 from rulekit.report import ReportOptions
 from rulekit.tables import ReadOptions
+from rulekit.workflows.building.origins import Existing, Fitted
 from rulekit.workflows.fitting import without_shorthand
 
 FORMAT_VERSION = 1
@@ -40,11 +43,17 @@ class SpecKeys:
     """The keys of a spec, besides the options of the fit."""
 
     format_version: int = option(FORMAT_VERSION, help="The version of this format.")
-    data: str = option(help="A file, a glob, or ${NAME} for an environment variable that holds a URL.")
-    rules: bool = option(False, help="Learn a short first-match list: the same as learner = 'rules'.")
+    data: str | None = option(None, help="A file, a glob, or ${NAME} for a variable that holds a URL.")
+    source: str | None = option(None, help="A model to start from, in place of a fit.")
+    plugins: tuple[str, ...] = option((), help="Plugin files to load.")
     model: str | None = option(None, help="Save the model here: as JSON, or as text if it is *.rules.")
     export: tuple[Any, ...] = option((), help="An [[export]] table for each file of code.")
     report: tuple[Any, ...] = option((), help="A [[report]] table for each HTML page.")
+
+
+@attrs.frozen
+class FitKeys:
+    rules: bool = option(False, help="Learn a short first-match list: the same as learner = 'rules'.")
 
 
 @attrs.frozen
@@ -53,6 +62,7 @@ class ExportKeys:
     to: str | None = option(None, help="A target, or a template's path. By default, by the file's ending.")
     verify: bool | None = option(None, help="Run the code first. By default, if its target can be run.")
     connection: str | None = option(None, help="${NAME} of a variable with the URL of a database to run on.")
+    on_table: bool = option(False, help="Fit the SQL to `table` in that database, and verify it on its rows.")
 
 
 @attrs.frozen
@@ -68,6 +78,7 @@ class Export:
     options: Mapping[str, Any]
     verify: bool
     connection: str | None  # as written
+    on_table: bool
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -82,8 +93,10 @@ class Spec:
     """Paths start from the spec's folder. Variables are looked up only when they are needed."""
 
     path: Path
-    data: str  # as written
-    job: FitJob
+    data: str | None  # as written
+    origin: Fitted | Existing
+    plugins: tuple[str, ...]
+    reading: Mapping[str, Any]  # the options for the files of data
     model: Path | None
     exports: tuple[Export, ...]
     reports: tuple[Report, ...]
@@ -149,12 +162,14 @@ def _spec(path: Path, values: dict[str, Any]) -> Spec:
         raise RulekitError(f"Unknown format_version {values['format_version']!r}. Upgrade rulekit.")
     folder = path.parent
     sections = {name: _tables(values.pop(name, []), name) for name in ("export", "report")}
-    plugins = [str(folder / file) for file in pick_options(ReportOptions, values).plugins]
-    installed = registry(plugins)
-    models = {name: str(folder / file) for name, file in model_files(values, installed).items()}
-    job = FitJob.unchecked({**without_shorthand(values), **models, "plugins": plugins}, installed)
-    job.check_names(values, SpecKeys)
     keys, options = _own_keys(SpecKeys, values)
+    plugins = tuple(str(folder / file) for file in keys.plugins)
+    installed = registry(plugins)
+    origin: Fitted | Existing
+    if keys.source is None:
+        origin = _fitted(values, folder, plugins, installed)
+    else:
+        origin = _existing(folder / keys.source, options, plugins, installed)
     reading = {name: value for name, value in options.items() if name in option_fields(ReadOptions)}
     exports, reports = [], []
     for number, table in enumerate(sections["export"], 1):
@@ -166,7 +181,40 @@ def _spec(path: Path, values: dict[str, Any]) -> Spec:
             share_options([ReportKeys, ReportOptions, CountOptions, ReadOptions], table)
             reports.append(Report(folder / page.file, page.data, {**reading, **given, "plugins": plugins}))
     model = folder / keys.model if keys.model else None
-    return Spec(path, keys.data, job, model, tuple(exports), tuple(reports))
+    return Spec(path, keys.data, origin, plugins, reading, model, tuple(exports), tuple(reports))
+
+
+def _fitted(values: dict[str, Any], folder: Path, plugins: tuple[str, ...], installed: Registry) -> Fitted:
+    if not {"data", "target"} & values.keys():
+        raise RulekitError(
+            "Set `data` and `target` to fit a model, or `source` to start from one that exists."
+        )
+    models = {name: str(folder / file) for name, file in model_files(values, installed).items()}
+    job = FitJob.unchecked({**without_shorthand(values), **models, "plugins": plugins}, installed)
+    job.check_names(values, SpecKeys, FitKeys)
+    pick_options(FitKeys, values)
+    if "data" not in values:
+        raise RulekitError("Option 'data' is required for a fit. Name a file, a glob or a database.")
+    return Fitted(job)
+
+
+def _existing(path: Path, options: dict[str, Any], plugins: tuple[str, ...], installed: Registry) -> Existing:
+    importing = options.pop("import", {})
+    if not isinstance(importing, dict):
+        raise RulekitError("The options of an importer go in a table that starts with [import].")
+    for name in options:
+        if name in option_names([SourceOptions, ReadOptions]):
+            continue
+        if name in option_names(installed.options("importer").values()) or name == "importer":
+            raise RulekitError(
+                f"Key {name!r} is for the importer. Put it in a table that starts with [import]."
+            )
+        if name in option_names([*SHARED_OPTIONS, FitKeys, *installed.options("learner").values()]):
+            raise RulekitError(
+                f"Key {name!r} is for a fit, but a spec with `source` fits nothing. Remove it."
+            )
+    _, source, reading = share_options([SpecKeys, SourceOptions, ReadOptions], options)
+    return Existing(path, plugins, importing, source, reading)
 
 
 def _tables(value: Any, name: str) -> list[dict[str, Any]]:
@@ -188,9 +236,12 @@ def _export(values: dict[str, Any], folder: Path, installed: Registry) -> Export
     keys, options = _own_keys(ExportKeys, values)
     name = keys.to or target_for(keys.file, installed).name
     target = find_target(folder / name if Path(name).suffix else name, installed)
+    options = target.options_for(keys.file) | options
     check_names(values, [ExportKeys, target.options], installed.options("target"))
     chosen = checked_options(target.options, options, installed)
     if keys.connection and not (isinstance(chosen, DialectOptions) and "dialect" in options):
         raise RulekitError("A connection is for SQL with a `dialect`. Set that, or leave the connection out.")
+    if keys.on_table and not (keys.connection and "table" in options):
+        raise RulekitError("`on_table` needs a `connection` and a `table`. Set both, or leave it out.")
     verify = target.run is not None if keys.verify is None else keys.verify
-    return Export(folder / keys.file, target, options, verify, keys.connection)
+    return Export(folder / keys.file, target, options, verify, keys.connection, keys.on_table)
