@@ -101,7 +101,7 @@ def _text(column: Column, stored: StoredColumn, dialect: Dialect) -> Conversion 
         (width,) = widths
         return Conversion(
             dtype=pl.String(),
-            difference=f"the model learned it padded with spaces, as CHAR({width})",
+            difference=f"they were padded with spaces, as CHAR({width})",
             sql=f"CASE WHEN {dialect.conversion('length').format(trimmed)} < {width} "
             f"THEN {dialect.conversion('padded').format(trimmed, width)} ELSE {trimmed} END",
             read=lambda text: text.rstrip(" ").ljust(width),
@@ -136,7 +136,7 @@ def _time_from_text(column: Column, dialect: Dialect) -> Conversion | None:
     return Conversion(
         dtype=pl.Date() if learned == "date" else pl.Datetime("us", column.time_zone and "UTC"),
         difference="it is read as ISO 8601, and as missing if empty",
-        sql=pattern.format("NULLIF({0}, '')"),
+        sql=pattern.format("CASE WHEN {0} <> '' THEN {0} END"),  # MySQL casts a NULLIF of text to no date
         read=read,
         can_fail=True,
         store=lambda value, with_t: value.isoformat() if with_t else str(value),
