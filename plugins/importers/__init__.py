@@ -3,12 +3,13 @@
 from rulekit import Importer, hookimpl
 from rulekit.importing import ImportOptions
 
-from . import lightgbm, sklearn, sql, xgboost
+from . import lightgbm, rule_sheet, sklearn, sql, xgboost
 
 
 @hookimpl
 def rulekit_importers() -> list[Importer]:
     return [
+        rule_sheet.IMPORTER,
         Importer("lightgbm", lightgbm.accepts, lightgbm.read, options=ImportOptions),
         Importer("sklearn", sklearn.accepts, sklearn.read, options=ImportOptions),
         sql.SQL,

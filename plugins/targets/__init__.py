@@ -5,7 +5,7 @@ from rulekit import Target, hookimpl
 
 @hookimpl
 def rulekit_targets() -> list[Target]:
-    from . import compiled, documents, javascript, pmml, python, sql
+    from . import compiled, dmn, documents, excel, javascript, pmml, python, sql
 
-    modules = (compiled, documents, javascript, pmml, python, sql)
+    modules = (compiled, dmn, documents, excel, javascript, pmml, python, sql)
     return [target for module in modules for target in module.TARGETS]

@@ -16,7 +16,7 @@ from rulekit.compiler.literals import (
     visible,
 )
 from rulekit.compiler.lowering import lower, probability_of
-from rulekit.compiler.outputs import CodeOptions, check_output, chosen_class, renamed, result_column
+from rulekit.compiler.outputs import CodeOptions, answers, check_output, chosen_class, renamed, result_column
 from rulekit.compiler.program import Arm, Decision, Program, Test
 from rulekit.compiler.python import load_module, polars_source, python_source
 from rulekit.compiler.rendering import code_context, render
@@ -42,6 +42,7 @@ __all__ = [
     "Target",
     "Test",
     "Trial",
+    "answers",
     "backslashed",
     "check_distinct",
     "check_leaves",
