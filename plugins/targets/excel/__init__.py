@@ -73,7 +73,6 @@ def _workbook(model: Model, options: CodeOptions) -> bytes:
 def _add_page(book: Any, name: str) -> Any:
     sheet = book.add_worksheet(name)
     sheet.hide_gridlines(2)
-    sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     sheet.set_footer("&L&A&RPage &P of &N")
     return sheet

@@ -20,7 +20,7 @@ from .layout import FIRST_ROW, HEADER_ROW, Styles
 from .rule_sheet import Field, amount_format
 
 _ROW = "\0"  # stands for the row's number in a formula; no constant holds it
-_TEXT_WIDTH = 44  # characters
+_TEXT_WIDTH = 40  # characters
 _MOST_ROWS = 1_000
 _MOST_CHARACTERS = 3_000_000  # of formulas in all; a large model gets fewer rows, so that the file opens
 _EDITED = "The sheet Rules was edited. To score with it, run rulekit import on this file and export it again."
@@ -123,7 +123,7 @@ class ScoreSheet:
             if cells:
                 found = f"INDEX({cells[0]}:{cells[-1]},MATCH({rank},{counts[0]}:{counts[-1]},0))"
                 formula = f'IF({counts[-1]}<{rank},"",{found})'
-            answers.append(Answer(f"{layout.REASON} {rank}", formula, width=32, align="left"))
+            answers.append(Answer(f"{layout.REASON} {rank}", formula, width=26, align="left"))
         return answers
 
     def _first_complaint(self) -> str:
@@ -189,23 +189,23 @@ class ScoreSheet:
             same = f"EXACT({headings},{literal(column.name)})"
             position = f"SUMPRODUCT({same}*COLUMN({headings}))-COLUMN({column_letters(check)}1)"
             sheet.write_formula(HEADER_ROW, place, f"IF(SUMPRODUCT(--{same})=1,{position},NA())", None, "")
-        sheet.set_column(check, check, 24)
+        sheet.set_column(check, check, 22)
         put(sheet, HEADER_ROW, check, layout.CHECK, styles.header())
         alarm = {"type": "cell", "criteria": "!=", "value": '"OK"', "format": styles(font_color=layout.RED)}
         sheet.conditional_format(FIRST_ROW, check, FIRST_ROW + _MOST_ROWS, check, alarm)
         sheet.set_row(HEADER_ROW, 33)
         sheet.freeze_panes(FIRST_ROW, 2)
+        sheet.repeat_rows(HEADER_ROW)
+        sheet.set_landscape()
 
     def _write_inputs(self, sheet: Any, styles: Styles, first: int, n_rows: int) -> None:
         for place, column in enumerate(self._inputs, first):
-            sheet.set_column(
-                place, place, min(max(len(column.name), 10 + 8 * (column.kind == "datetime")) + 5, 40)
-            )
-            heading = styles.header(
-                "center", bg_color=layout.INPUT_HEADER, font_color="black", num_format="@"
-            )
+            shown, align = layout.number_format(column.kind), "left" if column.kind == "text" else "right"
+            longest = max(map(len, [column.name, shown, *column.categories]))
+            sheet.set_column(place, place, min(longest + 4, _TEXT_WIDTH))
+            heading = styles.header(align, bg_color=layout.INPUT_HEADER, font_color="black", num_format="@")
             put(sheet, HEADER_ROW, place, column.name, heading)
-            look = styles.cell("center", bg_color=layout.INPUT, num_format=layout.number_format(column.kind))
+            look = styles.cell(align, bg_color=layout.INPUT, num_format=shown)
             for row in range(FIRST_ROW, FIRST_ROW + n_rows):
                 put(sheet, row, place, None, look)
 
