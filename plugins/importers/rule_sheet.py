@@ -48,7 +48,10 @@ def _sheets(path: Path) -> tuple[list[list[Any]], list[list[Any]]]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = [name for name in (layout.RULES, layout.MODEL) if name in book.sheet_names]
-            sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in names
+            ]
     except (CalamineError, OSError) as error:
         raise RulekitError(f"Cannot read {path} as a workbook: {error}. Save it again as .xlsx.") from error
     if (

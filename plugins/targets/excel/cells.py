@@ -34,6 +34,11 @@ def in_range(number: float) -> bool:
     return not number or _LEAST <= abs(number) <= _GREATEST
 
 
+def require_in_range(number: float) -> None:
+    if not in_range(number):
+        raise RulekitError(f"Excel cannot hold a number of the size of {number}. Choose another target.")
+
+
 def holds(value: Any) -> bool:
     """Whether the value is itself after being typed into a cell. An empty cell is a missing value."""
     if isinstance(value, str):
@@ -89,6 +94,7 @@ def put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> Non
         sheet.write_boolean(row, column, value, style)
     elif not isinstance(value, str):
         number = serial(value) if isinstance(value, date) else value
+        require_in_range(number)
         sheet.write_number(row, column, _AllDigits(number), style)
     elif text_length(value) > MAX_TEXT:
         raise RulekitError(

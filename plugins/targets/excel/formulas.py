@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from rulekit import Column, RulekitError
+from rulekit import Column
 from rulekit.compiler import Decision, Language, Program
 
-from .cells import DIGITS, MILLISECONDS_A_DAY, in_range, require_held, text_length
+from .cells import DIGITS, MILLISECONDS_A_DAY, require_held, require_in_range, text_length
 
 MAX_LENGTH = 8_192
 MAX_DEPTH = 64
@@ -47,8 +47,8 @@ def literal(value: Any) -> str:
         return f"{Decimal(value).normalize():f}"
     head = f"{value:.{DIGITS}G}"
     rest = value - float(head)
-    if not (in_range(value) and in_range(rest)):
-        raise RulekitError(f"Excel cannot hold the number {value}. Choose another target.")
+    require_in_range(value)
+    require_in_range(rest)
     return f"({head}{rest:+.3G})" if rest else head
 
 

@@ -24,7 +24,8 @@ PREDICTION, PROBABILITY, CHECK = "Prediction", "Probability", "Check"
 NAVY, GREY, RED = "#1F3864", "#595959", "#B3261E"
 LINE, PALE, INPUT, INPUT_HEADER, BAR = "#D0D5DD", "#EEF2F8", "#FFFBEA", "#FCE8A6", "#A9C4EB"
 PERCENT = "0.0%"
-_NUMBER_FORMATS = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "text": "@"}
+TEXT = "@"  # what is typed in such a cell is never taken for a number or a formula
+_NUMBER_FORMATS = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "text": TEXT}
 
 
 def number_format(kind: str) -> str:

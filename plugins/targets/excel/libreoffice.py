@@ -48,7 +48,9 @@ def run_workbook(trial: Trial) -> list[Any]:
     workbook: Any = trial.code
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
-        headings = book.get_sheet_by_name(layout.SCORE).to_python(False, nrows=FIRST_ROW)[HEADER_ROW]
+        headings = book.get_sheet_by_name(layout.SCORE, load_merged_cells=False).to_python(
+            False, nrows=FIRST_ROW
+        )[HEADER_ROW]
         first = headings.index(layout.CHECK) + 1
     except (CalamineError, IndexError, ValueError) as error:
         raise RulekitError("This is not a workbook that rulekit exported. Export it again.") from error

@@ -42,13 +42,15 @@ def list_fields(model: RuleModel, of_class: Any) -> list[Field]:
     shown = layout.number_format(model.target.kind) if model.classes else amount_format(answers)
     fields = [
         Field(layout.ID, [rule.id for rule in rules], "center"),
-        Field(layout.IF, [_tests(rule, model) or layout.OTHERWISE for rule in rules]),
+        Field(layout.IF, [_tests(rule, model) or layout.OTHERWISE for rule in rules], "left", layout.TEXT),
         Field(f"{layout.THEN} {model.target.name} is", answers, "left" if model.classes else "right", shown),
     ]
     if any(rule.name for rule in rules):
-        fields.append(Field(layout.NAME, [rule.name or None for rule in rules], number_format="@"))
+        fields.append(Field(layout.NAME, [rule.name or None for rule in rules], number_format=layout.TEXT))
     if any(rule.reason for rule in rules):
-        fields.append(Field(layout.REASON, [rule.reason or None for rule in rules], number_format="@"))
+        fields.append(
+            Field(layout.REASON, [rule.reason or None for rule in rules], number_format=layout.TEXT)
+        )
     if any(outcome.support is None for outcome in outcomes):
         return fields
     supports = [outcome.support or 0 for outcome in outcomes]
@@ -66,7 +68,7 @@ def card_fields(card: Scorecard) -> list[Field]:
     rules = card.members
     fields = [
         Field(layout.ID, [None, *(rule.id for rule in rules)], "center"),
-        Field(layout.IF, [layout.EVERY_ROW, *(_tests(rule, card) for rule in rules)]),
+        Field(layout.IF, [layout.EVERY_ROW, *(_tests(rule, card) for rule in rules)], "left", layout.TEXT),
         Field(layout.POINTS, [card.base_points, *(rule.points for rule in rules)], "right", "+0;-0;0"),
     ]
     total = sum(band.support for band in card.bands)

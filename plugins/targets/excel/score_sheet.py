@@ -203,7 +203,9 @@ class ScoreSheet:
             shown, align = layout.number_format(column.kind), "left" if column.kind == "text" else "right"
             longest = max(map(len, [column.name, shown, *column.categories]))
             sheet.set_column(place, place, min(longest + 4, _TEXT_WIDTH))
-            heading = styles.header(align, bg_color=layout.INPUT_HEADER, font_color="black", num_format="@")
+            heading = styles.header(
+                align, bg_color=layout.INPUT_HEADER, font_color="black", num_format=layout.TEXT
+            )
             put(sheet, HEADER_ROW, place, column.name, heading)
             look = styles.cell(align, bg_color=layout.INPUT, num_format=shown)
             for row in range(FIRST_ROW, FIRST_ROW + n_rows):
