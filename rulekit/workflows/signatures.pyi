@@ -1535,6 +1535,7 @@ def export(
     prefix: str = 'model',
     package: str | None = None,
     class_name: str = 'Model',
+    cells: Mapping[str, str] = {},
     dialect: str | Dialect = 'duckdb',
     collate: bool = True,
     form: Literal['expression', 'select', 'view', 'dbt'] = 'expression',
@@ -1559,6 +1560,7 @@ def export(
         prefix: What the public names of C code start with.
         package: The package of Java or Go code, or the namespace of C# code.
         class_name: The class of Java or C# code. A Java file's name sets it.
+        cells: The cell that a formula reads a column from: NAME=C2. By default A2, B2...
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
         form: A bare CASE, a SELECT, a CREATE VIEW or a dbt macro.
@@ -1605,6 +1607,7 @@ def verify(
     prefix: str = 'model',
     package: str | None = None,
     class_name: str = 'Model',
+    cells: Mapping[str, str] = {},
     dialect: str | Dialect = 'duckdb',
     collate: bool = True,
     form: Literal['expression', 'select', 'view', 'dbt'] = 'expression',
@@ -1643,6 +1646,7 @@ def verify(
         prefix: What the public names of C code start with.
         package: The package of Java or Go code, or the namespace of C# code.
         class_name: The class of Java or C# code. A Java file's name sets it.
+        cells: The cell that a formula reads a column from: NAME=C2. By default A2, B2...
         dialect: The SQL engine; `rulekit plugins` lists them.
         collate: Compare text exactly even where a column declares its own collation.
         form: A bare CASE, a SELECT, a CREATE VIEW or a dbt macro.

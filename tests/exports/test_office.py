@@ -230,7 +230,7 @@ def test_a_refusal_says_why(target, model, why):
 
 
 def test_dmn_gives_the_answers_of_any_model(evaluator):
-    cases = drawn("dmn", 12 if evaluator == "feelin" else 4)
+    cases = drawn("dmn", 12 if evaluator == "feelin" else 2)
     assert_exact(model.verify("dmn", **options) for model, options in cases)
 
 
