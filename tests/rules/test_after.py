@@ -117,6 +117,7 @@ def test_a_spec_and_a_streamed_file_take_the_policy_from_its_file(tmp_path):
         (POLICY, {"decision": "approve"}, "already gives 'approve'"),
         (POLICY, {"missing": ["99"]}, "would change what the policy's rules do"),
         ('IF score >= 0 THEN d = "x" ELSE d = "y"', {}, "No row that the policy lets through"),
+        ("IF score > 90 THEN d = 1.5 ELSE d = 0.5", {"effort": 0.01}, "policy is for regression"),
         ('IF income > 0 THEN d = "x" ELSE d = "y"', {}, "'income'"),
     ],
 )

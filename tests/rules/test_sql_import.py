@@ -142,6 +142,16 @@ def test_exported_sql_reads_back_as_the_same_model(dialect):
     check()
 
 
+def test_a_view_as_postgresql_prints_it(postgres):
+    case = """CASE WHEN s IN ('a', 'b') AND n > 0.5 THEN 'p'
+        WHEN s NOT IN ('c', 'd') AND x BETWEEN -1 AND 2.5 THEN 'q'
+        WHEN n IN (1, 2) OR b IS NOT TRUE OR d >= '2024-01-31' THEN 'r' END"""
+    postgres.execute("CREATE TABLE t (s varchar(9), n int, x float8, b bool, d date)")
+    postgres.execute(f"CREATE VIEW v AS SELECT {case} AS decision FROM t")
+    (printed,) = postgres.execute("SELECT pg_get_viewdef('v')").fetchone()
+    assert rulekit.diff(*(parse_sql(text, "postgres", otherwise="z") for text in (case, printed))).same
+
+
 def lines(model):
     return [line for line in str(model).splitlines() if line[:1].isdigit()]
 

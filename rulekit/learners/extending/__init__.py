@@ -91,6 +91,11 @@ class Extension:
     def combined(self, learned: Model) -> RuleSet:
         """The policy's rules under their ids, with the learned ones before those that let rows through."""
         assert isinstance(learned, RuleSet)
+        if not self.alerting and learned.task != self.policy.task:
+            raise RulekitError(
+                f"The policy is for {self.policy.task}, but {learned.target.name!r} is taken as a {learned.task} "
+                "target. Set the task, or give the policy other results."
+            )
         old, new, features = in_shared_columns(self.policy, learned)
         passing_ids, first_id = {rule.id for rule in self.passing}, max(self.policy.outcomes) + 1
         stopping = [rule for rule in old if rule.id not in passing_ids]

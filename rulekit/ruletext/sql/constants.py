@@ -24,8 +24,11 @@ class NotConstantError(Exception):
 
 def constant(node: exp.Expr) -> Value | None:
     """None is NULL. A number is an int or a Decimal as written, and a float only where SQL makes it one."""
+    inner = node
+    while isinstance(inner, exp.Paren | exp.Cast):
+        inner = inner.this
     try:
-        return None if isinstance(node.unnest(), exp.Null) else _value(node)
+        return None if isinstance(inner, exp.Null) else _value(node)
     except (ValueError, TypeError, ArithmeticError):
         raise NotConstantError from None
 

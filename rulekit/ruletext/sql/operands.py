@@ -16,7 +16,7 @@ Form = Literal["plain", "text", "stopped", "day", "time", "naive", "zoned", "sec
 
 _EXACT_COLLATION = re.compile(r"(?i)|c|posix|utf8|\w*bin(ary|2)?")
 _SQLITE_TIME = "strftime('%Y-%m-%d %H:%M:', {}) || printf('%09.6f', substr(x, 18))"
-# What exports write, beyond plain casts.
+# What exports write, and engines when they print a view, beyond plain casts.
 _IDIOMS: dict[str, dict[str, Form]] = {
     "clickhouse": {
         "toDate32(x)": "day",
@@ -25,7 +25,7 @@ _IDIOMS: dict[str, dict[str, Form]] = {
     },
     "mysql": {"CAST(CONVERT(x USING utf8mb4) AS BINARY)": "text", "UNIX_TIMESTAMP(x)": "seconds"},
     "oracle": {"TRUNC(x)": "day"},
-    "postgres": {"bpcharout(x::bpchar)": "text"},
+    "postgres": {"bpcharout(x::bpchar)": "text", "x::numeric": "plain", "(x)::numeric": "plain"},
     "sqlite": {
         _SQLITE_TIME.format("substr(x, 1, 16)"): "naive",
         _SQLITE_TIME.format("substr(x, 1, 16) || ltrim(substr(x, 17), ':.0123456789')"): "zoned",

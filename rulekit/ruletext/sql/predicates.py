@@ -46,6 +46,18 @@ def tests_in(formula: Formula) -> Iterator[Test]:
             yield from tests_in(part)
 
 
+def _array_members(node: exp.Binary) -> list[exp.Expr]:
+    """PostgreSQL prints the IN of a view as `= ANY (ARRAY[...])`, and NOT IN as `<> ALL (ARRAY[...])`."""
+    right = node.right
+    word = right.name.lower() if isinstance(right, exp.Anonymous) else right.key
+    if word != ("any" if isinstance(node, exp.EQ) else "all"):
+        return []
+    array = right.expressions[0] if right.expressions else right.this
+    while isinstance(array, exp.Paren) or (isinstance(array, exp.Cast) and array.to.sql() == "ARRAY<TEXT>"):
+        array = array.this
+    return list(array.expressions) if isinstance(array, exp.Array) else []
+
+
 @attrs.frozen
 class Predicates:
     """Methods give the rows on which a predicate is `truth`; with `unknown`, those where it is NULL too."""
@@ -67,6 +79,8 @@ class Predicates:
                 return Junction("and" if truth else "or", parts)
             case exp.In() if node.expressions:
                 return self._compared(node, "=", node.expressions, truth, unknown)
+            case exp.EQ() | exp.NEQ() if members := _array_members(node):
+                return self._compared(node, _SIGNS[type(node)], members, truth, unknown)
             case exp.Is():
                 return self._is(node, truth)
             case exp.NullSafeEQ() | exp.NullSafeNEQ():
