@@ -93,8 +93,8 @@ class Extension:
         assert isinstance(learned, RuleSet)
         if not self.alerting and learned.task != self.policy.task:
             raise RulekitError(
-                f"The policy is for {self.policy.task}, but {learned.target.name!r} is taken as a {learned.task} "
-                "target. Set the task, or give the policy other results."
+                f"The policy is for {self.policy.task}, but the target is taken for {learned.task}. "
+                "Set the task, or give the policy other results."
             )
         old, new, features = in_shared_columns(self.policy, learned)
         passing_ids, first_id = {rule.id for rule in self.passing}, max(self.policy.outcomes) + 1
