@@ -107,5 +107,5 @@ def _comparison(tests: tuple[Test, ...]) -> tuple[Slot, float, bool]:
                 threshold = math.nextafter(threshold, -math.inf)
             if math.isfinite(threshold):
                 slot = Slot("number" if sign.startswith(">") else "negative", test.column)
-                return slot, threshold, not test.missing
+                return slot, threshold or 0.0, not test.missing  # not -0.0, which minus 0.0 is negative
     return Slot("tests", tests), 0.5, True

@@ -160,6 +160,7 @@ def test_a_table_of_nodes_takes_every_type(check):
     """C and Java walk a large ensemble. Its last batch of trees is not full."""
     features = tuple(Column.of(f"x{at}", dtype) for at, (dtype, _) in enumerate([*_PAIRS, (pl.Int8(), ())]))
     splits = [rulekit.MissingSplit("x0"), rulekit.CategorySplit("x9", (tuple("abcdef"), ("g",)), 0, 1)]
+    splits += [rulekit.ThresholdSplit("x0", at, side) for at in (0.0, -0.0, -5e-324) for side in (0, 1)]
     for column, (_, values) in zip(features, [*_PAIRS, (None, (-3, 0))], strict=True):
         if column.ordered:
             splits += [rulekit.ThresholdSplit(column.name, at, side) for at in values for side in (0, 1)]
