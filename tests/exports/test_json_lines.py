@@ -11,6 +11,7 @@ import pytest
 
 import rulekit
 from support.cli import run
+from support.needs import EXAMPLES
 
 PYTHON = shlex.quote(sys.executable)
 RULES = 'IF x > 2.5 THEN y = "high"\nELSE y = "low"'
@@ -63,3 +64,24 @@ def test_cases_keep_every_digit_and_have_the_models_answers(tmp_path):
     assert [case["answer"] for case in found] == rulekit.parse_rules(rules.read_text()).predict(
         rows
     ).to_list()
+
+
+def test_a_build_names_the_code_that_it_could_not_check(tmp_path):
+    (tmp_path / "own.jinja").write_text("{{ model.n_rules }}")
+    (tmp_path / "rulekit.toml").write_text(
+        f"""
+        data = {json.dumps(str(EXAMPLES / "churn.csv"))}
+        target = "churn"
+        max_depth = 1
+        export = [
+            {{ file = "own.lua", to = "own.jinja" }},
+            {{ file = "rules.md" }},
+            {{ file = "Churn.java", verify = false }},
+        ]
+        """
+    )
+    done = run("build", tmp_path / "rulekit.toml")
+    unchecked = [line for line in done.err.splitlines() if "unchecked" in line]
+    assert len(unchecked) == 2, done
+    assert "own.lua" in unchecked[0]
+    assert "class Churn " in (tmp_path / "Churn.java").read_text()
