@@ -16,6 +16,7 @@ from rulekit.importing.importer import import_model
 @click.option("--data", metavar="TABLE", help="Raw rows: they give the columns' types, and check the import.")
 @flags_for(ImportOptions, without=["data"])
 @click.option("--importer", help="`rulekit plugins` lists them. [default: the one that reads FILE]")
+@click.option("--dialect", help="For a .sql file: the engine that it was written for. [default: duckdb]")
 @plugin_flag
 @set_flag
 def command(file: str, output: str | None, **flags: Any) -> None:
@@ -23,6 +24,7 @@ def command(file: str, output: str | None, **flags: Any) -> None:
 
     \b
     rulekit import lightgbm.txt --data churn.csv --target churn --classes no,yes -o model.json
+    rulekit import policy.sql --dialect postgres -o policy.rules
     """
     check_output(output, file, flags["data"], *flags["plugins"])
     deliver(import_model(file, **given(flags)), output)
