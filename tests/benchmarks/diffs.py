@@ -28,6 +28,11 @@ def pairs(n_columns):
     shuffled = attrs.evolve(first.rules(), members=tuple(np.random.default_rng(0).permutation(rules)))
     yield "a tree and its rules, shuffled", first, shuffled
     yield "a tree and its rules, one edited", first, edited
+    yield (
+        "a tree and its SQL, read back",
+        first,
+        rulekit.parse_sql(first.export("sql", dialect="duckdb"), dialect="duckdb"),
+    )
     yield "two trees fitted apart", first, second
 
 

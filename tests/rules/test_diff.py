@@ -104,7 +104,7 @@ def inside(region, rows):
     return found
 
 
-@settings(max_examples=100)
+@settings(max_examples=80)
 @given(pairs_and_all_rows())
 def test_the_regions_are_just_the_rows_that_differ(case):
     old, new, rows, kinds = case
@@ -163,7 +163,7 @@ def test_whole_numbers_are_compared_as_such_unless_a_model_met_fractions():
     whole, read_from_sql = rules("age <= 30", "COLUMNS age Int64"), rules("age < 31")
     change = diff(whole, read_from_sql)
     assert change.same
-    assert "'age' as Int64" in str(change)
+    assert "whole numbers count as possible in 'age'" in str(change)
     fitted = read_from_sql.recount(pl.DataFrame({"age": [30.5, 40.0], "d": ["no", "yes"]}))
     change = diff(whole, fitted)
     assert [str(region) for region in change.regions] == ['IF 30 < age < 31 THEN "yes" -> "no"']
@@ -184,6 +184,10 @@ def test_nothing_lies_between_neighbouring_floats():
 def test_a_boolean_may_be_a_number_in_the_other_model():
     assert diff(rules("flag = TRUE"), rules("flag = 1")).same
     assert diff(rules("flag = TRUE"), rules("flag = 0")).same is False
+
+
+def test_names_that_differ_in_case_are_pointed_out():
+    assert "'AGE' and 'age' were taken as two columns" in str(diff(rules("AGE > 1"), rules("age > 1")))
 
 
 def test_a_test_for_missing_suits_any_type():

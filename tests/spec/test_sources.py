@@ -60,7 +60,7 @@ def test_check_says_which_rows_an_edit_moves(build, tmp_path):
     assert (done.status, "Same: " in done.out) == (1, True)
 
 
-@pytest.mark.parametrize(("name", "options"), [("a.rules", "")])
+@pytest.mark.parametrize(("name", "options"), [("a.rules", ""), ("a.sql", 'dialect = "sqlite"')])
 def test_check_reads_back_an_export_that_was_edited(name, options, build, tmp_path):
     spec, file = f'{SPEC}[[export]]\nfile = "{name}"\n{options}', tmp_path / name
     build(spec)

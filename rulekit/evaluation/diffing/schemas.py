@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import polars as pl
 
-from rulekit.base.errors import RulekitError
+from rulekit.base.errors import RulekitError, counted
 from rulekit.model.base import Model
 from rulekit.model.columns import NUMBER_KINDS, Column, anonymous, kind_of
 from rulekit.model.rulemodel import RuleModel
@@ -18,7 +18,7 @@ class TypeClash(RulekitError):
 
 
 def shared_column(name: str, models: Sequence[Model]) -> tuple[Column, str | None]:
-    """The type whose values are all the possible ones, and a note if that leaves out some of a model's."""
+    """The type whose values are all the possible ones. If that is an assumption, a note with {} for names."""
     testing = [model for model in models if name in model.inputs]
     # A test for missing alone suits any type, so SQL and rule text only guess one.
     typed = [model for model in testing if model.constants[name] or model.inputs[name].missing_codes]
@@ -28,7 +28,7 @@ def shared_column(name: str, models: Sequence[Model]) -> tuple[Column, str | Non
         categories = dict.fromkeys(value for column in columns for value in column.categories)
         return Column(name, "String", categories=tuple(categories)), None
     if "boolean" in kinds and kinds <= {"boolean", *NUMBER_KINDS}:
-        note = f"One model has {name!r} as a number, so TRUE was taken as 1 and FALSE as 0."
+        note = "TRUE was taken as 1 and FALSE as 0 in {}, where one model has numbers."
         return Column(name, "Boolean"), note if len(kinds) > 1 else None
     if kinds <= {"date", "datetime"} and len({column.time_zone is None for column in columns}) == 1:
         finest = max(columns, key=lambda column: [None, "ms", "us", "ns"].index(_unit(column)))
@@ -43,7 +43,8 @@ def shared_column(name: str, models: Sequence[Model]) -> tuple[Column, str | Non
     if kinds == {"float"} or any(map(_has_met_data, floats)):
         return Column(name, "Float64"), None
     exact = max((column for column in columns if column.kind != "float"), key=lambda one: one.scale or 0)
-    note = f"Only one model has {name!r} as {spell_type(exact)}. Values that this type lacks were left out."
+    values = f"numbers of {counted(exact.scale, 'decimal place')}" if exact.scale else "whole numbers"
+    note = f"Only {values} count as possible in {{}}, as one model has it."
     if exact.kind == "decimal":
         return Column(name, "Decimal", precision=38, scale=exact.scale), note if floats else None
     constants: list[Any] = [value for model in typed for value in model.constants[name]]

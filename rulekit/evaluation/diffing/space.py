@@ -1,5 +1,6 @@
 """Every row that two models could be given."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulekit.base.errors import quietly
+from rulekit.base.errors import listed, quietly
 from rulekit.evaluation.diffing.axes import Axis, CategoryAxis, OrderedAxis
 from rulekit.evaluation.diffing.schemas import shared_column
 from rulekit.model.base import Model
@@ -26,7 +27,7 @@ class Space:
         for condition in dict.fromkeys([*_conditions(old), *_conditions(new)]):
             tests[condition.column].append(condition)
         self.axes: list[Axis] = []
-        self.notes: list[str] = []
+        noted: dict[str | None, list[str]] = defaultdict(list)
         for name in {**old.inputs, **new.inputs}:
             column, note = shared_column(name, self.models)
             self.axes.append(
@@ -34,7 +35,13 @@ class Space:
                 if column.ordered
                 else CategoryAxis(column, self.models)
             )
-            self.notes += filter(None, [note])
+            noted[note].append(name)
+        self.notes = [note.format(listed(names)) for note, names in noted.items() if note]
+        for one, other in itertools.product(old.inputs.keys() - new.inputs, new.inputs.keys() - old.inputs):
+            if one.casefold() == other.casefold():  # SQL may not tell them apart
+                self.notes.append(
+                    f"{one!r} and {other!r} were taken as two columns. If not, spell them alike."
+                )
         self.columns = {axis.column.name: axis.column for axis in self.axes}
         self.whole: Box = tuple(axis.all for axis in self.axes)
         self._positions = {name: position for position, name in enumerate(self.columns)}
