@@ -1,6 +1,6 @@
 """Tell when new data has lost a column's values, as after a failed join, or lacks those that rules name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,15 @@ class CategoryWatch:
                 log.warning(
                     f"The rules test {name!r} for {listed(sorted(absent))}, which no row has. {advice}"
                 )
+
+
+def watched(named: Mapping[str, frozenset[str]], batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The batches, and after the last a notice of the categories that none had."""
+    watch = CategoryWatch(named)
+    for batch in batches:
+        watch.see(batch)
+        yield batch
+    watch.report()
 
 
 def notice_emptied(columns: Iterable[Column], frame: pl.DataFrame) -> None:
