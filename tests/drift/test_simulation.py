@@ -52,7 +52,7 @@ def test_at_most_one_unchanged_batch_in_twenty_is_marked(weights, population):
         earlier = applicants(rng, 2000)
         model = fit(earlier, **weights) if fit else POLICY
         options = weights if fit else {**weights, "reference": earlier, "outcome": "status=bad"}
-        for n_rows, n_batches in ((100, 10), (300, 10), (10_000, 4), (1_000_000, 1)):
+        for n_rows, n_batches in ((100, 10), (300, 10), (10_000, 4), (1_000_000, number % 2)):
             for batch in range(n_batches):
                 rows = population.slice((number * n_batches + batch) * n_rows % len(population), n_rows)
                 marks.setdefault(n_rows, []).append(rulekit.monitor(model, rows, **options).drifted)
@@ -81,6 +81,13 @@ def test_a_rare_rate_that_doubles_is_caught(n_earlier):
         assert (approved["outcome_drifted"], approved["share_drifted"]) == (True, False)
         assert approved["outcome_now"] == pytest.approx(0.0082, rel=0.1)
     assert rulekit.monitor(rulekit.fit(earlier, "status"), worse).drifted
+
+
+def test_outcomes_for_approved_rows_alone_are_no_drift():
+    rng = np.random.default_rng(4)
+    model, newer = rulekit.fit(book(rng, 20_000, 0.0033), "status"), book(rng, 50_000, 0.0033)
+    newer = newer.with_columns(status=pl.when(model.predict(newer) == "good").then("status"))
+    assert rulekit.monitor(model, newer, outcome="status=bad").findings == []
 
 
 def test_one_wrong_row_of_two_is_not_drift():

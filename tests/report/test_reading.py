@@ -192,3 +192,17 @@ def test_each_of_many_classes_has_its_own_colour_in_a_legend(show):
     legend = dict(page.locator(".legend span").evaluate_all(hues))
     assert len(set(legend.values())) == 19
     assert all(legend[name] == hue for name, hue in page.locator(".answer").evaluate_all(hues))
+
+
+@pytest.mark.parametrize(("target", "algorithm"), [("claim", "cart"), ("price", "cart"), ("claim", "id3")])
+def test_importances_are_the_same_from_rule_text(target, algorithm, show):
+    model = rulekit.fit(TRAIN, target, features=FEATURES, algorithm=algorithm, prune=None, max_leaves=40)
+    written = rulekit.parse_rules(str(model))
+    own, other = (
+        dict(one.importances().filter(pl.col("importance") > 0).iter_rows()) for one in (model, written)
+    )
+    assert other == pytest.approx(own, abs=1e-4)
+    if algorithm == "id3":
+        assert show(model.report()).inner_text("#importances") == show(written.report()).inner_text(
+            "#importances"
+        )

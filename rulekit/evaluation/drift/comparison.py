@@ -12,7 +12,7 @@ from rulekit.evaluation.drift import significance
 from rulekit.evaluation.drift.counting import Measure
 from rulekit.evaluation.drift.periods import Outcomes, Period, Tally
 from rulekit.evaluation.drift.segments import Segments
-from rulekit.evaluation.shares import Floats, amounts
+from rulekit.evaluation.shares import Floats, amounts, share
 
 # The chance that an unchanged batch gets any mark. It is below the promised 5%, as the tests are approximate.
 _FALSE_ALARMS = 0.03
@@ -81,6 +81,18 @@ class Comparison:
         n_rows = self.segments.size + len(self.segments.decisions)
         return _FALSE_ALARMS / (tests_a_row * n_rows + len(self.then.columns) + 1)
 
+    @property
+    def _coverage(self) -> Floats:
+        """How much of each segment's earlier outcomes to pool, so that like is compared with like.
+
+        Training had an outcome for every row. Now, those who were declined may have none.
+        """
+        now = self.now
+        if self.then.n_rows or now.outcomes is None:
+            return np.ones(self.segments.size)
+        known, rows = now.outcomes.known.weights, now.segments.weights
+        return np.nan_to_num(share(known, rows), nan=known.sum() / rows.sum())
+
     def _stability(self, then: Tally, now: Tally, optimism: float) -> tuple[float, bool]:
         n_then, n_now = (float(one.weights.sum()) / one.row_weight for one in (then, now))
         psi = significance.psi(then.shares, n_then, now.shares, n_now)
@@ -102,7 +114,8 @@ class Comparison:
                 (rows.weights / total).clip(0, 1),
                 total / np.maximum(rows.row_weights, whole.row_weight),
             ]
-            own = own if members is None or own is None else own.pooled(members)
+            if members is not None and own is not None:
+                own = own.pooled(members * self._coverage if period is self.then else members)
             outcomes.append(own)
             columns[f"rows_{when}"], columns[f"share_{when}"] = amounts(rows.weights), shares[-2]
             columns[f"outcome_{when}"] = own.means + self.measure.centre if own else shares[-2] * np.nan

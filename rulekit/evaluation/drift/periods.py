@@ -34,8 +34,9 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.weights + other.weights, self.squares + other.squares)
 
-    def pooled(self, members: NDArray[np.bool_]) -> "Tally":
-        return Tally(members @ self.weights, members @ self.squares)
+    def pooled(self, members: NDArray[Any]) -> "Tally":
+        """Each row of `members` says how much of each bin goes into one pool."""
+        return Tally(members @ self.weights, members**2 @ self.squares)
 
     @property
     def shares(self) -> Floats:
@@ -62,7 +63,7 @@ class Outcomes:
     def __add__(self, other: "Outcomes") -> "Outcomes":
         return Outcomes(self.known + other.known, self.sums + other.sums, self.squared + other.squared)
 
-    def pooled(self, members: NDArray[np.bool_]) -> "Outcomes":
+    def pooled(self, members: NDArray[Any]) -> "Outcomes":
         return Outcomes(self.known.pooled(members), self.sums.pooled(members), members @ self.squared)
 
     @property
