@@ -13,6 +13,7 @@ from rulekit.backends import LargeTable, locate
 from rulekit.base.errors import RulekitError, listed, log, unknown
 from rulekit.base.options import option
 from rulekit.evaluation.groups import RowOptions, as_numbers, bad_values, bad_weights, is_amount
+from rulekit.model.absence import CategoryWatch
 from rulekit.model.base import Model, class_name
 from rulekit.model.columns import anonymous
 from rulekit.model.reading import FileReading
@@ -85,16 +86,21 @@ class Rows:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """Every batch. Afterwards, what is amiss with the whole is refused."""
+        watches = [CategoryWatch(model.unconfirmed_categories) for model in self._models]
         with reading(self.source.label):
             for batch in batches(
                 pl.concat([*self._inputs, *self._measured()], how="horizontal"), _BATCH_ROWS
             ):
                 if batch.height:
+                    for side, watch in enumerate(watches):
+                        watch.see(self.inputs(batch, side))
                     yield batch
         if not self._weight:
             raise bad_weights(self._counting.weights) if self._counting.weights else self._no_rows()
         if self.outcome:
             self.outcome.check()
+        for watch in watches:
+            watch.report()
 
     def with_copies(self) -> pl.LazyFrame:
         """The inputs, and the struct `copies` of every column as it was written."""

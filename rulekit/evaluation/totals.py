@@ -24,6 +24,7 @@ from rulekit.evaluation.groups import (
 )
 from rulekit.evaluation.ranking import Ranking
 from rulekit.evaluation.shares import Floats, share
+from rulekit.model.absence import watched
 from rulekit.model.base import Model
 from rulekit.model.columns import Value
 from rulekit.model.rulemodel import RuleModel
@@ -138,14 +139,16 @@ def rule_totals(
 
 def _groups(grouper: Grouper, data: Data, reading: ReadOptions) -> pl.DataFrame:
     columns, features = grouper.columns, [column.name for column in grouper.model.features]
+    named = grouper.model.unconfirmed_categories
     with locate(data, grouper.options, reading, columns.__contains__, {*features, *columns}) as found:
         if isinstance(found, StreamedTable):
-            return grouper.of_batches(found.batches(columns.values()))
+            return grouper.of_batches(watched(named, found.batches(columns.values())))
         if isinstance(found, LargeTable):
             from rulekit.evaluation.queries import groups_in_database
 
             return groups_in_database(grouper, found)
-        return grouper.of_frame(read_columns(found, columns.values(), reading, features))
+        (frame,) = watched(named, [read_columns(found, columns.values(), reading, features)])
+        return grouper.of_frame(frame)
 
 
 def _answered(groups: pl.DataFrame, name: str) -> pl.DataFrame:

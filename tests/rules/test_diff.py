@@ -209,6 +209,8 @@ def test_predictions_are_compared_by_value_and_within_a_tolerance():
 
     for other in (giving(1.0, 0.0), giving("TRUE", "FALSE"), giving('"1"', '"0"')):
         assert diff(giving(1, 0), other).same
+    times = giving("2024-01-01T09:00:00", "2024-01-02T09:00:00")
+    assert diff(times, attrs.evolve(times, target=attrs.evolve(times.target, time_unit="ns"))).same
     assert diff(giving(1.5, 0.5), giving(1.501, 0.5)).same is False
     assert diff(giving(1.5, 0.5), giving(1.501, 0.5), tolerance=0.01).same
 

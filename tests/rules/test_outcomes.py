@@ -105,6 +105,11 @@ def test_advice(options, message):
         POLICY.evaluate(ROWS, **options)
 
 
+def test_a_category_that_no_row_has_gets_one_notice(caplog):
+    parse_rules(TEXT.replace('"debt"', '"dept"')).evaluate(ROWS, outcome="status=bad")
+    assert caplog.text.count("'dept', which no row has. Did you mean 'debt'?") == 1
+
+
 def test_no_outcome_is_known_yet(caplog):
     found = POLICY.evaluate(ROWS.with_columns(status=None), outcome="status=bad")
     assert (found.n_known, found.rules["event_rate"].count(), found.rules["rows"].sum()) == (0, 0, 900)

@@ -62,6 +62,8 @@ def comparable(old: pl.Series, new: pl.Series) -> tuple[pl.Series, pl.Series]:
             pair = [series.cast(pl.Int128) for series in pair]
         elif kinds <= {"boolean", *NUMBER_KINDS}:
             pair = [_as_float(series) for series in pair]
+        elif kinds <= {"date", "datetime"}:
+            pair = [_as_text(_as_moment(series)) for series in pair]
         else:
             pair = [_as_text(series) for series in pair]
     return pair[0].alias("old"), pair[1].alias("new")
@@ -76,6 +78,10 @@ def differ(old: Any, new: Any, tolerance: float) -> Any:
 def _as_float(series: pl.Series) -> pl.Series:
     """Through its digits, a narrow float or a decimal becomes the number that was written."""
     return (series if series.dtype in (pl.Boolean, pl.Float64) else series.cast(pl.String)).cast(pl.Float64)
+
+
+def _as_moment(series: pl.Series) -> pl.Series:
+    return series.cast(pl.Datetime("us", "UTC" if getattr(series.dtype, "time_zone", None) else None))
 
 
 def _as_text(series: pl.Series) -> pl.Series:
