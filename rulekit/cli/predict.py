@@ -15,7 +15,7 @@ import polars as pl
 from rulekit.base.errors import RulekitError, counted, log, progress, quietly, unknown
 from rulekit.base.options import option, share_options
 from rulekit.cli.flags import flags_for, given, refuse_overwrite
-from rulekit.model.absence import is_empty, report_emptied
+from rulekit.model.absence import FEWEST_ROWS_WATCHED, CategoryWatch, is_empty, report_emptied
 from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 from rulekit.model.scorecard import Scorecard
@@ -155,6 +155,7 @@ class _Scorer:
     _n_unseen: Counter[str] = attrs.Factory(Counter)
     _examples: dict[str, str] = attrs.Factory(dict)
     _filled: set[str] = attrs.Factory(set)
+    _watch: CategoryWatch = attrs.Factory(lambda self: CategoryWatch(self.model.unconfirmed_categories), True)
     _lock: threading.Lock = attrs.Factory(threading.Lock)
 
     @quietly()  # `report` speaks once, for all batches
@@ -180,6 +181,8 @@ class _Scorer:
         report_emptied(
             [wanted for name, wanted in self.model.inputs.items() if name not in self._filled], self._n_rows
         )
+        if self._n_rows >= FEWEST_ROWS_WATCHED:
+            self._watch.report()
         for name, example in sorted(self._examples.items()):
             log.warning(
                 "Column %r has a category that the model never saw, such as %r, in %s.",
@@ -191,6 +194,7 @@ class _Scorer:
         filled = [name for name, wanted in self.model.inputs.items() if not is_empty(wanted, batch[name])]
         with self._lock:
             self._filled.update(filled)
+            self._watch.see(batch)
             self._n_rows += batch.height
             for name, values in unseen.items():
                 if len(values):
