@@ -13,9 +13,10 @@ from sklearn.preprocessing import OneHotEncoder
 import rulekit
 from rulekit import RulekitError
 from support.cli import run
+from support.needs import need_module
 
 N_ROWS = 600
-QUICK = {"synthetic": 1500, "effort": 0.2}
+QUICK = {"synthetic": 1500, "effort": 0.1}
 
 
 def customers(n_rows=N_ROWS, seed=0):
@@ -146,7 +147,8 @@ def test_the_true_target_is_never_learned_from():
 
 
 def test_a_column_of_probabilities_takes_the_classes_of_the_target():
-    model = rulekit.distil("risk", DATA, target="status", positive="bad")
+    model = rulekit.distil("risk", DATA, target="status")
+    assert model.positive == "bad"
     assert [column.name for column in model.features] == FEATURES.columns
     assert ((model.predict(DATA) == "bad") == IS_RISKY).mean() > 0.99
 
@@ -195,6 +197,21 @@ def test_weights_count_as_rows_and_groups_are_held_out_whole():
     model, fidelity = rulekit.distil_with_fidelity(Planted(), data, weights="w", group="shop", **QUICK)
     assert sum(outcome.support for outcome in model.outcomes.values()) == data["w"].sum()
     assert fidelity.metrics["rows"] == 80  # two shops, without their rows of no weight
+
+
+def test_a_booster_and_its_file_take_the_types_and_labels_of_the_table(tmp_path):
+    lightgbm = need_module("lightgbm")
+    data = DATA.select("debt", "status", (pl.col("plan") == "pro").alias("is pro"))
+    rows = lightgbm.Dataset(data.drop("status").to_pandas(), (data["status"] == "bad").to_numpy())
+    booster = lightgbm.train(
+        {"objective": "binary", "verbose": -1, "num_threads": 1, "num_leaves": 3}, rows, 30
+    )
+    booster.save_model(tmp_path / "booster.txt")
+    data.write_csv(tmp_path / "data.csv")
+    for teacher, given in ((booster, data.to_pandas()), (tmp_path / "booster.txt", tmp_path / "data.csv")):
+        model = rulekit.distil(teacher, given, target="status", **QUICK)
+        assert model.inputs["is pro"].kind == "boolean"
+        assert ((model.predict(data) == "bad") == IS_RISKY).mean() > 0.97
 
 
 def test_the_command_distils_a_file_of_rules(tmp_path):

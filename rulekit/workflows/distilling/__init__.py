@@ -53,5 +53,5 @@ def fidelity(model: Model, teacher: Any, data: Data, **options: Any) -> Fidelity
         weights=own.weights,
         features=own.features,
     )
-    table = AnsweredTable.of(opened(teacher, ()), data, shared, reading, source, bool(own.target))
+    table = AnsweredTable.of(opened(teacher), data, shared, reading, source, bool(own.target))
     return table.fidelity(model, table.usable)

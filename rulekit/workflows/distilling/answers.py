@@ -22,6 +22,7 @@ class Answers:
     values: NDArray[Any]  # the position of each row's class, or its number
     labels: pl.Series | None = None  # the classes; None in regression
     probabilities: Floats | None = None  # (row, class), if the model gives any
+    positive: Value | None = None  # the class that a lone score is the probability of
 
     def __attrs_post_init__(self) -> None:
         if not np.isfinite(self.values).all():

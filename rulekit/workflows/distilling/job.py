@@ -46,7 +46,7 @@ class DistilJob:
         if fit.options.exposure or fit.source.stream:
             name = "exposure" if fit.options.exposure else "stream"
             raise RulekitError(f"Distilling learns the teacher's answers, in memory. Leave out {name!r}.")
-        teacher = opened(teacher, fit.options.plugins)
+        teacher = opened(teacher)
         if isinstance(teacher, Model):
             inherited = {"positive": teacher.positive, "missing": teacher.reading.missing}
             fit = fit.with_options(**(inherited | others), target=own.target or teacher.target.name)
@@ -101,6 +101,7 @@ class DistilJob:
         changes = {
             "target": target,
             "task": task,
+            "positive": real.teacher.answers.positive if options.positive is None else options.positive,
             "weights": None,
             "exclude": [*options.exclude, *(name for name in columns if name not in wanted)],
         }

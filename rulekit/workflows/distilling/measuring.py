@@ -151,12 +151,10 @@ def true_values(actual: pl.Series, teacher: Answers) -> Floats:
     actual = actual.fill_nan(None) if actual.dtype.is_float() else actual
     positions, labels = class_positions(actual, teacher.classes), sorted(set(actual.drop_nulls()))
     if labels and positions.max() < 0:
-        if teacher.classes != tuple(range(len(labels))):
-            raise RulekitError(
-                f"The teacher's classes are {listed(teacher.classes)}, but the target {actual.name!r} has "
-                f"{listed(labels)}. Name the column that the teacher predicts, or none."
-            )
-        positions = class_positions(actual, labels)  # libraries number the classes in sorted order
+        raise RulekitError(
+            f"The teacher's classes are {listed(teacher.classes)}, but the target {actual.name!r} has "
+            f"{listed(labels)}. Name the column that the teacher predicts, or drop this one."
+        )
     return np.where(actual.is_null().to_numpy(), np.nan, positions)
 
 

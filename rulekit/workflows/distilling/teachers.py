@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.backends.preparing.options import DataOptions
-from rulekit.base.errors import RulekitError, absent_column, counted, listed
+from rulekit.backends.preparing.rows import answered
+from rulekit.base.errors import RulekitError, absent_column, counted, listed, log
 from rulekit.importing.importer import import_model
 from rulekit.model.base import Model, Task
-from rulekit.model.columns import anonymous
+from rulekit.model.columns import Value, anonymous
 from rulekit.ruletext import open_model
 from rulekit.tables.frames import series_of
-from rulekit.workflows.distilling.answers import Answers
+from rulekit.workflows.distilling.answers import Answers, class_positions
 from rulekit.workflows.distilling.rows import Rows
 
 _MADE_UP_NAME = re.compile(r"Column_\d+")  # LightGBM's, for the columns of an array
@@ -35,24 +36,18 @@ class Teacher:
     ask: Callable[[Rows], Answers] | None = None  # a column of scores cannot be asked about other rows
 
 
-def opened(teacher: Any, plugins: Sequence[str]) -> Any:
-    """A model, any other object that predicts, or the name of a column."""
+def opened(teacher: Any) -> Any:
+    """A rulekit model, any other object that predicts, the `Path` of a file to import, or a column's name."""
     if isinstance(teacher, str | os.PathLike):
         path = Path(teacher).expanduser()
-        if os.path.isfile(path):  # noqa: PTH113 (never raises)
-            return open_model(path) if _is_rulekit_file(path) else import_model(path, plugins=plugins)
-        return os.fspath(teacher)
-    if isinstance(teacher, Model) or hasattr(teacher, "predict_proba"):
-        return teacher
-    if not hasattr(teacher, "predict"):
+        if not os.path.isfile(path):  # noqa: PTH113 (never raises)
+            return os.fspath(teacher)
+        return open_model(path) if _is_rulekit_file(path) else path
+    if not (hasattr(teacher, "predict") or hasattr(teacher, "predict_proba")):
         raise RulekitError(
             f"Cannot distil a {type(teacher).__name__}. Give a model with `predict_proba` or `predict`, "
             "the path of a model file, or the name of a column of scores."
         )
-    if not hasattr(teacher, "get_params"):
-        # A bare booster's `predict` does not say whether its numbers are probabilities. Its importer does.
-        with contextlib.suppress(RulekitError):
-            return import_model(teacher, plugins=plugins)
     return teacher
 
 
@@ -64,16 +59,52 @@ def _is_rulekit_file(path: Path) -> bool:
 def teacher_of(source: Any, rows: Rows, options: DataOptions, actual: pl.Series | None) -> Teacher:
     """`source` is what `opened` gave, and `actual` the true target, if the data has it."""
     free = [name for name in rows.frame.columns if name not in (options.target, *options.auxiliary)]
-    if isinstance(source, Model):
-        columns = tuple(source.inputs) or tuple(free)
-        return Teacher(columns, Answers.of(source, rows.frame), lambda new: Answers.of(source, new.frame))
     if isinstance(source, str):
         return _from_column(source, rows.frame, free, options, actual)
-    columns = _fitted_columns(source, rows, free, options)
-    predictor = _Predictor(source, options.task, options.positive, actual)
+    if isinstance(source, Path):
+        source = _imported(source, rows.frame, free, options)
+    elif not (isinstance(source, Model) or hasattr(source, "predict_proba") or hasattr(source, "get_params")):
+        # A bare booster's `predict` does not say whether its numbers are probabilities. Its importer does.
+        with contextlib.suppress(RulekitError):
+            source = _imported(source, rows.frame, free, options)
+    if isinstance(source, Model):
+        columns = tuple(source.inputs) or tuple(free)
+        teacher = Teacher(columns, Answers.of(source, rows.frame), lambda new: Answers.of(source, new.frame))
+    else:
+        columns = _fitted_columns(source, rows, free, options)
+        ask = _Predictor(source, options.task, options.positive, actual).ask
+        teacher = Teacher(columns, ask(rows.select(columns)), lambda new: ask(new.select(columns)))
+    return teacher if actual is None else _with_named_classes(teacher, actual)
+
+
+def _imported(source: Any, frame: pl.DataFrame, free: list[str], options: DataOptions) -> Model:
+    """The table gives the columns' names and types, if the importer takes one."""
+    names = [name for name in options.features or free if name not in options.exclude]
+    for columns in (names, free):
+        with contextlib.suppress(RulekitError):
+            return import_model(source, plugins=options.plugins, data=frame[columns], check=False)
+    return import_model(source, plugins=options.plugins)
+
+
+def _with_named_classes(teacher: Teacher, actual: pl.Series) -> Teacher:
+    """Boosters know classes only as 0, 1, 2... They then get the target's labels, in sorted order."""
+    answers, ask, labels = teacher.answers, teacher.ask, anonymous(actual).drop_nulls().unique().sort()
+    if answers.classes != tuple(range(len(labels))) or set(labels) == set(answers.classes) or not ask:
+        return teacher
+    if len(labels) == 2 and _scored_class(answers.shares[:, 1], actual, tuple(labels)) == labels[0]:
+        labels = labels.reverse()
+    log.warning("Took the teacher's classes %s for %s.", listed(answers.classes), listed(labels))
     return Teacher(
-        columns, predictor.ask(rows.select(columns)), lambda new: predictor.ask(new.select(columns))
+        teacher.columns,
+        attrs.evolve(answers, labels=labels),
+        lambda new: attrs.evolve(ask(new), labels=labels),
     )
+
+
+def _scored_class(risks: NDArray[Any], actual: pl.Series, classes: tuple[Value, ...]) -> Value:
+    """Of two classes, the one that these are probabilities of: its rows have the higher ones."""
+    positions = class_positions(actual, classes)
+    return classes[int(risks[positions == 1].mean() >= risks[positions == 0].mean())]
 
 
 def _from_column(
@@ -99,14 +130,16 @@ def _output_reader(
     """How to take a model's one output: as the event's probability, as a class or as a number."""
     from rulekit.backends.preparing.target import positive_class, read_target  # which imports Numba
 
-    known = actual.drop_nulls() if actual is not None else pl.Series([])
-    truth = read_target(known, task, len(known)) if len(known) else None
     if task != "regression" and outputs.dtype.is_float() and outputs.is_between(0, 1).all():
-        classes = truth.classes if truth else (0, 1)
-        if len(classes) == 2:
-            event = positive_class(positive, classes)
-            place = classes.index(max(classes) if event is None else event)
-            labels = pl.Series("", classes, truth.column.dtype if truth else pl.Int64)
+        labels, event = pl.Series([0, 1]), positive_class(positive, (0, 1)) if actual is None else 1
+        if actual is not None and len(known := anonymous(actual).filter(answered(actual))):
+            labels = pl.Series("", read_target(known, task, len(known)).classes, actual.dtype)
+            if len(labels) == 2 and positive is not None:
+                event = positive_class(positive, tuple(labels))
+            elif len(labels) == 2:
+                event = _scored_class(outputs.to_numpy(), actual, tuple(labels))
+        if len(labels) == 2:
+            place = labels.to_list().index(event)
             return lambda scores: _of_probabilities(scores.cast(pl.Float64).to_numpy(), labels, place)
     if target := read_target(outputs.alias("the teacher's output"), task, len(outputs)).classes:
         return lambda new: Answers.of_classes(new, pl.Series("", target, outputs.dtype))
@@ -115,7 +148,7 @@ def _output_reader(
 
 def _of_probabilities(risks: NDArray[Any], labels: pl.Series, event: int) -> Answers:
     shares = np.column_stack([1 - risks, risks] if event else [risks, 1 - risks])
-    return Answers(np.where(risks > 0.5, event, 1 - event), labels, shares)
+    return Answers(np.where(risks > 0.5, event, 1 - event), labels, shares, labels[event])
 
 
 def _fitted_columns(model: Any, rows: Rows, free: list[str], options: DataOptions) -> tuple[str, ...]:
