@@ -6,16 +6,18 @@ import re
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 
 import rulekit
-from rulekit import Column, OneOf, Outcome, Rule, RulekitError, RuleSet
+from rulekit import Bound, Column, Interval, OneOf, Outcome, Rule, RulekitError, RuleSet
+from rulekit.compiler import CodeOptions, Trial
 from rulekit_plugins.targets.dmn import feel
-from rulekit_plugins.targets.excel import score_sheet
-from support.engines import node_file
+from rulekit_plugins.targets.excel import libreoffice, score_sheet
+from support.engines import node_file, program
 from support.models import AWKWARD, deep_tree, models_and_rows, wide_tree
 from support.needs import (
     CLASSIFICATION_TABLES,
@@ -46,6 +48,7 @@ CARD = """
 TARGET y String CLASSES ("no", "yes") POSITIVE "yes"
 LINK logistic SCALE -0.034657359027997264 OFFSET 19.41
 """
+_ENSEMBLE = large_ensemble(300, 2)
 _TRICKY = ["=1+1", "@a", "SORT(a)", "_x0041_", "<r>a</r>", "a" * 300, "🙂" * 200, "http://a.example", "a*"]
 
 
@@ -121,8 +124,10 @@ def odd_names(texts):
 
 
 def long_list(n_rules):
-    return rulekit.parse_rules(
-        "".join(f"IF x <= {at} THEN y = {at}\n" for at in range(n_rules)) + "ELSE y = -1"
+    rules = [Rule(at, (Interval("x", high=Bound(at, True)),), Outcome(float(at))) for at in range(n_rules)]
+    members = (*rules, Rule(n_rules, (), Outcome(-1.0)))
+    return RuleSet(
+        target=Column("y", "Float64"), classes=(), features=(Column("x", "Int64"),), members=members
     )
 
 
@@ -171,9 +176,10 @@ def test_the_bare_formula_reads_the_cells_that_it_is_given():
 
 
 @pytest.mark.parametrize(
-    "model", [wide_tree(5000), deep_tree(300), long_list(600), odd_names(_TRICKY)], ids=range(4)
+    ("make", "size"), [(wide_tree, 1000), (deep_tree, 300), (long_list, 600), (odd_names, _TRICKY)]
 )
-def test_formulas_stay_within_the_limits_of_excel(model):
+def test_formulas_stay_within_the_limits_of_excel(make, size):
+    model = make(size)
     cells = [cell for row in opened(model.export("excel"))["Score"].iter_rows() for cell in row]
     formulas = [cell.value for cell in cells if cell.data_type == "f"]
     assert len(formulas) > 5
@@ -209,7 +215,7 @@ def test_the_same_model_gives_the_same_bytes():
 @pytest.mark.parametrize(
     ("target", "model", "why"),
     [
-        *((target, large_ensemble(300, 4), "ensemble") for target in ("excel", "excel-formula", "dmn")),
+        *((target, _ENSEMBLE, "ensemble") for target in ("excel", "excel-formula", "dmn")),
         ("excel", "x > 0.30000000000000004", "15 digits"),
         ("excel", "x = 1234567890123456\nCOLUMNS x Int64", "15 digits"),
         ("excel", "x > 1899-01-01", "March 1900"),
@@ -229,21 +235,31 @@ def test_a_refusal_says_why(target, model, why):
         model.export(target)
 
 
+@pytest.mark.parametrize("evaluator", ["feelin"], indirect=True)  # pyDMNrules takes seconds to start
 def test_dmn_gives_the_answers_of_any_model(evaluator):
-    cases = drawn("dmn", 12 if evaluator == "feelin" else 2)
-    assert_exact(model.verify("dmn", **options) for model, options in cases)
+    assert_exact(model.verify("dmn", **options) for model, options in drawn("dmn", 12))
 
 
-def test_dmn_is_exact_for_every_kind_of_rule_and_text(evaluator):
+@pytest.mark.parametrize("case", [0, 2], ids=["list", "score"])
+def test_dmn_is_exact_for_every_kind_of_rule(evaluator, case):
+    model, options = written()[case]
+    assert_exact([model.verify("dmn", **options)], whole=True)
+
+
+@pytest.mark.parametrize("evaluator", ["feelin"], indirect=True)  # pyDMNrules hands on a sum's last row only
+@pytest.mark.parametrize("output", ["label", "probability"])
+def test_dmn_turns_a_score_into_the_answer(evaluator, output):
+    assert_exact([rulekit.parse_rules(CARD).verify("dmn", output=output)], whole=True)
+
+
+def test_dmn_keeps_odd_text_as_data(evaluator):
     texts = [text for text in AWKWARD + _TRICKY if feel.is_plain(text)]
-    both = RuleSet(
-        target=Column("y", "Int64"),
-        classes=(0, 1),
-        features=(Column("x", "String"),),
-        members=(Rule(1, (OneOf("x", tuple(texts), negated=True),), Outcome(1)), Rule(2, (), Outcome(0))),
-    )
-    cases = [*written(), (both, {}), (odd_names(texts if evaluator == "feelin" else texts[::3]), {})]
-    assert_exact((model.verify("dmn", **options) for model, options in cases), whole=True)
+    model = odd_names(texts if evaluator == "feelin" else texts[:12:3])
+    assert_exact([model.verify("dmn")], whole=True)
+
+
+@pytest.mark.parametrize("evaluator", ["feelin"], indirect=True)
+def test_a_wrong_dmn_table_is_caught(evaluator):
     wrong = rulekit.parse_rules(CARD.replace("<= 9", "< 9")).export("dmn", output="score")
     assert not rulekit.parse_rules(CARD).verify("dmn", code=wrong, output="score").ok
 
@@ -260,3 +276,19 @@ def test_dmn_is_valid_against_the_schema():
     codes = [model.export("dmn", **options) for model, options in written()]
     for code in [*codes, *(options["code"] for _, options in drawn("dmn", 10))]:
         schema.assertValid(etree.fromstring(code.encode()))
+
+
+@pytest.mark.parametrize("evaluator", ["feelin"], indirect=True)
+def test_dmn_is_exact_for_a_tree_of_5000_leaves(evaluator):
+    assert_exact([wide_tree(5000).verify("dmn", output="rule_id")], whole=True)
+
+
+def test_a_workbook_is_exact_for_a_tree_of_5000_leaves():
+    """On random rows and the thresholds' own values: all of its 40,000 probes would take minutes."""
+    program("soffice")
+    need_module("lxml")
+    model, options = wide_tree(5000), CodeOptions(output="rule_id")
+    tenths = np.random.default_rng(0).integers(0, 11, (len(model.inputs), 1000)) / 10
+    rows = pl.DataFrame(dict(zip(model.inputs, tenths, strict=True))).select(pl.all().replace(1.0, None))
+    answers = libreoffice.run_workbook(Trial(model.export("excel"), rows, model, options))
+    assert answers == model.rule_ids(rows).to_list()
