@@ -53,12 +53,12 @@ from .model.scorecard import Scorecard as Scorecard
 from .model.splits import CategorySplit as CategorySplit
 from .model.splits import MissingSplit as MissingSplit
 from .model.splits import ThresholdSplit as ThresholdSplit
-from .model.storage import load as load
 from .model.sums import Link as Link
 from .model.sums import SumModel as SumModel
 from .model.sums import Term as Term
 from .model.tree import Node as Node
 from .model.tree import Tree as Tree
+from .ruletext import load as load
 from .ruletext import parse_rules as parse_rules
 from .ruletext.sql import parse_sql as parse_sql
 from .tables import Data as Data

@@ -15,7 +15,7 @@ from rulekit.evaluation.rows import OutcomeOptions
 from rulekit.evaluation.totals import CountOptions, count_rows
 from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
-from rulekit.ruletext import model_text, open_model
+from rulekit.ruletext import load, model_text
 from rulekit.tables import ReadOptions
 
 
@@ -40,7 +40,7 @@ def command(model_path: str, data: str, as_json: bool, output: str | None, **fla
     rulekit evaluate edited.rules churn.csv --recount counted.rules
     """
     check_output(output, model_path, data)
-    model, options = open_model(model_path), given(flags)
+    model, options = load(model_path), given(flags)
     evaluation = _recounted(model, data, output, options) if output else evaluate(model, data, **options)
     click.echo(_as_json(evaluation) if as_json else evaluation)
 

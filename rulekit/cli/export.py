@@ -18,7 +18,7 @@ from rulekit.cli.flags import (
     set_flag,
 )
 from rulekit.compiler.exporting import DEFAULT_TARGET, find_target, target_for
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 
 
 def target_flags(command: Command) -> Command:
@@ -53,7 +53,7 @@ def command(model_path: str, target: str | None, file: str | None, plugins: list
         target = "sql"
     target = target or (target_for(file, registry(plugins)).name if file else DEFAULT_TARGET)
     options: dict[str, Any] = find_target(target, registry(plugins)).options_for(file) | given(flags)
-    content: str | bytes = open_model(model_path).export(target, plugins=plugins, **options)
+    content: str | bytes = load(model_path).export(target, plugins=plugins, **options)
     if isinstance(content, str):
         content = content.encode()  # click would strip terminal escapes from text
     elif not file and sys.stdout.isatty():

@@ -7,7 +7,7 @@ import click
 
 from rulekit.cli.flags import flags_for, given
 from rulekit.evaluation.drift import DriftOptions, MonitorOptions, monitor
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 from rulekit.tables import ReadOptions
 
 _DRIFTED = 3  # 1 and 2 are errors, which a scheduled job must tell from drift
@@ -27,6 +27,6 @@ def command(model_path: str, data: str, as_json: bool, **flags: Any) -> int:
     rulekit monitor model.json june.csv
     rulekit monitor policy.rules june.csv --reference last_year.csv --outcome status=bad
     """
-    drift = monitor(open_model(model_path), data, **given(flags))
+    drift = monitor(load(model_path), data, **given(flags))
     click.echo(json.dumps(drift.to_dict(), ensure_ascii=False, indent=1, default=str) if as_json else drift)
     return _DRIFTED if drift.drifted else 0

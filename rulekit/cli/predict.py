@@ -19,7 +19,7 @@ from rulekit.model.absence import FEWEST_ROWS_WATCHED, CategoryWatch, is_empty, 
 from rulekit.model.base import Model
 from rulekit.model.rulemodel import RuleModel
 from rulekit.model.scorecard import Scorecard
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 from rulekit.tables import ReadOptions, column, read_columns, reading, scan_columns, source_of
 from rulekit.tables.copying import changes_values, copied
 from rulekit.tables.formats import Source
@@ -61,7 +61,7 @@ def command(model_path: str, data: str, output: str | None, **flags: Any) -> Non
     rulekit predict card.rules new.csv --points --reasons 3
     rulekit predict model.json postgresql://localhost/shop --table customers --keep id
     """
-    model, write = open_model(model_path), writer_for(output)
+    model, write = load(model_path), writer_for(output)
     refuse_overwrite(output, model_path, data)
     options, read_options = share_options([PredictOptions, ReadOptions], given(flags))
     read_options = read_options.for_model(model)

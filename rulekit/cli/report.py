@@ -12,7 +12,7 @@ from rulekit.cli.flags import check_output, flags_for, given, plugin_flag
 from rulekit.evaluation.drift import DriftOptions
 from rulekit.evaluation.totals import CountOptions
 from rulekit.report import ReportOptions
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 from rulekit.tables import ReadOptions
 
 
@@ -34,7 +34,7 @@ def command(model_path: str, data: str | None, output: str | None, **flags: Any)
     check_output(output, model_path, data, flags["reference"], *flags["plugins"])
     if not output and sys.stdout.isatty():
         raise click.UsageError(f"A page is no use in a terminal. Add -o {Path(model_path).stem}.html.")
-    page = open_model(model_path).report(data, **given(flags))
+    page = load(model_path).report(data, **given(flags))
     if output:
         write_text(output, page)
         log.info("Wrote %s", output)

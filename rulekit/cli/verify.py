@@ -9,7 +9,7 @@ from rulekit.base.registry import registry
 from rulekit.cli.export import target_flags
 from rulekit.cli.flags import check_output, flags_for, given
 from rulekit.compiler.exporting import target_for
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 from rulekit.tables import ReadOptions
 from rulekit.verification import DEFAULT_TARGET, write_cases
 from rulekit.verification.json_lines import CommandOptions
@@ -52,12 +52,12 @@ def command(
         if target or file or flags["run"] or flags["connection"]:
             raise RulekitError("--write-cases runs no code. Leave out --to, --file, --run and --connection.")
         check_output(cases, model_path, data)
-        count = write_cases(open_model(model_path), cases, data=data, **given(flags))
+        count = write_cases(load(model_path), cases, data=data, **given(flags))
         click.echo(f"Wrote {counted(count, 'case')} to {cases}.")
         return 0
     if file and not (target or flags["run"]):
         target = target_for(file, registry(flags["plugins"])).name
     target = target or DEFAULT_TARGET
-    verification = open_model(model_path).verify(target, data=data, file=file, **given(flags))
+    verification = load(model_path).verify(target, data=data, file=file, **given(flags))
     click.echo(verification)
     return 0 if verification.ok else 1

@@ -4,7 +4,6 @@ import functools
 import json
 from datetime import date, datetime
 from decimal import Decimal
-from pathlib import Path
 from types import NoneType
 from typing import Any, get_args
 
@@ -38,15 +37,6 @@ _PARSERS: dict[str, Any] = {
 
 def save(model: Model, path: StrPath) -> None:
     write_text(path, to_json(model))
-
-
-def load(path: StrPath) -> Model:
-    """Read a model that `save` wrote."""
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise RulekitError(f"Cannot read the model {path}: {error.strerror}.") from error
-    return from_json(content, str(path))
 
 
 def to_json(model: Model) -> str:

@@ -21,8 +21,8 @@ __all__ = [
     "describe",
     "describe_all",
     "describe_rule",
+    "load",
     "model_text",
-    "open_model",
     "parse_rules",
     "round_scores",
     "rule_text",
@@ -44,7 +44,7 @@ def model_text(model: Model, path: StrPath) -> str:
     return rule_text(model) if Path(path).suffix == ".rules" else to_json(model)
 
 
-def open_model(path: StrPath) -> Model:
+def load(path: StrPath) -> Model:
     """Read a saved model or a file of rules."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")

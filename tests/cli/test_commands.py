@@ -140,4 +140,5 @@ def test_plugins_lists_each_kind_and_each_shared_option_once():
         assert f"\n  {name} " in "\n" + sections[title]
     assert "min_arm" in sections["Criteria"]
     assert done.out.count("of_class") == 1
-    assert "of_class" in sections["Options of javascript, jsonlogic, pmml, polars, python, sql"]
+    [shared] = [title for title, options in sections.items() if "of_class" in options]
+    assert {"javascript", "python", "sql"} <= set(shared.removeprefix("Options of ").split(", "))

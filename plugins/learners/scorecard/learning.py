@@ -6,9 +6,19 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from rulekit import BinnedTable, Condition, Floats, Interval, Link, PointRule, RulekitError, Scorecard, merged
+from rulekit import (
+    BinnedTable,
+    Condition,
+    Floats,
+    Interval,
+    Link,
+    PointRule,
+    RulekitError,
+    Scorecard,
+    load,
+    merged,
+)
 from rulekit.learners import Smoothed, monotone_directions, raw_share
-from rulekit.ruletext import open_model
 
 from .options import ScorecardOptions
 from .points import base_and_link, cutoff, fitted_effects, scaling, score_bands, tidy
@@ -192,7 +202,7 @@ def _reads_better_opposite(test: Test, effect: float, table: BinnedTable) -> boo
 
 
 def _card_to_refit(table: BinnedTable, options: ScorecardOptions) -> Scorecard:
-    card = open_model(options.refit) if isinstance(options.refit, str) else options.refit
+    card = load(options.refit) if isinstance(options.refit, str) else options.refit
     if not isinstance(card, Scorecard):
         raise RulekitError(f"{options.refit} is not a scorecard, so it has no points to refit.")
     if options.monotone:

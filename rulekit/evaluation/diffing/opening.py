@@ -9,7 +9,7 @@ from rulekit.base.errors import RulekitError, blaming
 from rulekit.base.registry import registry
 from rulekit.importing.importer import import_model
 from rulekit.model.base import Model
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 
 
 def open_or_import(path: StrPath, plugins: Iterable[StrPath] = ()) -> Model:
@@ -17,7 +17,7 @@ def open_or_import(path: StrPath, plugins: Iterable[StrPath] = ()) -> Model:
     if not isinstance(path, str | os.PathLike):
         raise RulekitError(f"Expected a model or its path, not a {type(path).__name__}. Use `import_model`.")
     try:
-        return open_model(path)
+        return load(path)
     except RulekitError:
         if not (Path(path).is_file() and _is_accepted(Path(path), plugins)):
             raise

@@ -18,7 +18,7 @@ from rulekit.learners.trees.config import TreeConfig
 from rulekit.learners.trees.options import TreeOptions
 from rulekit.model.base import class_name
 from rulekit.model.rulemodel import RuleModel, RuleSet
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 
 _BINS = 128  # enough to search on, since thresholds are then settled on the raw values
 
@@ -47,7 +47,7 @@ def _configure(options: RuleOptions, given: Mapping[str, Any], plugins: Registry
 
 
 def _policy(after: str | RuleModel) -> RuleSet:
-    model = open_model(after) if isinstance(after, str) else after
+    model = load(after) if isinstance(after, str) else after
     if not isinstance(model, RuleModel):
         raise RulekitError(f"`after` takes a rule list or a tree, not this {type(model).__name__}.")
     return model.rules()

@@ -19,7 +19,7 @@ from rulekit.base.errors import RulekitError, absent_column, counted, listed, lo
 from rulekit.importing.importer import import_model
 from rulekit.model.base import Model, Task
 from rulekit.model.columns import Value, anonymous
-from rulekit.ruletext import open_model
+from rulekit.ruletext import load
 from rulekit.tables.frames import series_of
 from rulekit.workflows.distilling.answers import Answers, class_positions
 from rulekit.workflows.distilling.rows import Rows
@@ -42,7 +42,7 @@ def opened(teacher: Any) -> Any:
         path = Path(teacher).expanduser()
         if not os.path.isfile(path):  # noqa: PTH113 (never raises)
             return os.fspath(teacher)
-        return open_model(path) if _is_rulekit_file(path) else path
+        return load(path) if _is_rulekit_file(path) else path
     if not (hasattr(teacher, "predict") or hasattr(teacher, "predict_proba")):
         raise RulekitError(
             f"Cannot distil a {type(teacher).__name__}. Give a model with `predict_proba` or `predict`, "
