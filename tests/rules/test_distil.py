@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -151,6 +152,15 @@ def test_a_column_of_probabilities_takes_the_classes_of_the_target():
     assert model.positive == "bad"
     assert [column.name for column in model.features] == FEATURES.columns
     assert ((model.predict(DATA) == "bad") == IS_RISKY).mean() > 0.99
+
+
+def test_a_column_of_points_is_judged_by_how_it_ranks_the_target():
+    data = DATA.drop("risk").with_columns(points=700 - 100 * IS_RISKY.cast(int) + DATA["age"] // 50)
+    model, fidelity = rulekit.distil_with_fidelity("points", data, target="status", holdout=data, effort=0.1)
+    assert (model.target.name, model.task) == ("points", "regression")
+    assert "status" not in [column.name for column in model.features]
+    aucs = [roc_auc_score(data["status"] == "good", own) for own in (data["points"], model.predict(data))]
+    assert fidelity.quality.rows() == [("auc", *map(pytest.approx, aucs))]
 
 
 def test_a_teacher_that_never_predicts_the_event_still_gives_a_ranking():

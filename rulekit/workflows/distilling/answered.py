@@ -8,6 +8,7 @@ import polars as pl
 
 from rulekit.backends import SourceOptions, locate
 from rulekit.backends.preparing.options import DataOptions
+from rulekit.backends.preparing.rows import answered
 from rulekit.backends.preparing.weights import row_weights
 from rulekit.base.errors import RulekitError, unknown
 from rulekit.engine.totals import Floats, Ints
@@ -15,7 +16,7 @@ from rulekit.model.base import Model
 from rulekit.tables import Data, ReadOptions, Table, is_lazy, read_columns, read_table, source_of
 from rulekit.workflows.distilling.measuring import Fidelity, measured, true_values
 from rulekit.workflows.distilling.rows import Rows, taken
-from rulekit.workflows.distilling.teachers import Teacher, teacher_of
+from rulekit.workflows.distilling.teachers import Teacher, scored_class, teacher_of
 
 
 @attrs.frozen(eq=False)
@@ -25,6 +26,7 @@ class AnsweredTable:
     teacher: Teacher
     weights: Floats  # scaled to average at least 1, as in a fit
     truth: Floats | None  # see `true_values`
+    ranks_only: bool  # the teacher gives scores, such as points, for a target of two classes
 
     @classmethod
     def of(
@@ -49,8 +51,17 @@ class AnsweredTable:
             raise RulekitError("The weights are all zero. Give some rows one above zero.")
         rows = Rows(frame, data if found is data and not is_lazy(data) else None)
         asked = teacher_of(teacher, rows, options, actual)
+        ranks_only = (
+            actual is not None
+            and not asked.answers.classes
+            and actual.filter(answered(actual)).n_unique() == 2
+        )
+        if actual is not None and ranks_only:
+            actual = pl.select(
+                pl.when(answered(actual)).then(actual == scored_class(asked.answers.values, actual))
+            ).to_series()
         truth = None if actual is None else true_values(actual, asked.answers)
-        return cls(table, rows, asked, weights / min(weights[weights > 0].mean(), 1), truth)
+        return cls(table, rows, asked, weights / min(weights[weights > 0].mean(), 1), truth, ranks_only)
 
     @property
     def usable(self) -> Ints:

@@ -30,7 +30,8 @@ _LEAST_SHARE = 0.1  # of a class's mean share. Smaller ones are sampled, which s
 # A teacher has no noise, so with enough rows every trifle is significant. Its answers count as so many nats
 _EVIDENCE = 4500
 _LEAST_EXPLAINED = 0.01  # of the entropy, so that a nearly constant teacher is not magnified without end
-_SELDOM = 0.1  # of a class's mean probability: if it is predicted in fewer rows, the teacher is there to rank
+# A teacher that predicts a class less often than this share of its mean probability is there to rank rows.
+_SELDOM = 0.1
 _MOST_RULES, _MOST_LEAVES = 20, 16  # about a page, unless the user sets a size
 _SIZES = ("max_rules", "penalty", "max_leaves", "max_depth", "alpha")
 

@@ -11,7 +11,7 @@ from rulekit.backends.preparing.declared import with_declared_categories
 from rulekit.base.errors import RulekitError, counted, log
 from rulekit.base.options import split_options
 from rulekit.base.threads import need_polars_threads
-from rulekit.engine.totals import Ints
+from rulekit.engine.totals import Ints, Mask
 from rulekit.learners.binned import BinnedTable
 from rulekit.learners.fitting import FitJob
 from rulekit.model.base import Model
@@ -91,17 +91,21 @@ class DistilJob:
     def _job_for(self, real: AnsweredTable, data: Data) -> FitJob:
         """The fit, kept to the columns that the teacher reads unless the user lists others."""
         options, columns = self.fit.options, real.table.frame.columns
-        target = options.target if real.truth is not None else unused_name(options.target, columns)
+        if real.ranks_only:  # the rules then predict the score, not the target
+            target = self.teacher if isinstance(self.teacher, str) else unused_name(_UNNAMED_TARGET, columns)
+        else:
+            target = options.target if real.truth is not None else unused_name(options.target, columns)
         task = "classification" if real.teacher.answers.classes else "regression"
         if options.task not in (None, task):
             raise RulekitError(
                 f"The teacher's task is {task}, and so is that of its rules. Leave out `task`."
             )
-        wanted = {*(options.features or real.teacher.columns), target}
+        wanted = {*(options.features or real.teacher.columns)} - {self.options.target} | {target}
+        positive = real.teacher.answers.positive if options.positive is None else options.positive
         changes = {
             "target": target,
             "task": task,
-            "positive": real.teacher.answers.positive if options.positive is None else options.positive,
+            "positive": None if real.ranks_only else positive,
             "weights": None,
             "exclude": [*options.exclude, *(name for name in columns if name not in wanted)],
         }
@@ -134,14 +138,14 @@ class DistilJob:
         return max(min(min(_ENOUGH_ROWS, _ENOUGH_CELLS // n_features) - n_real, _MOST_CHILDREN * n_real), 0)
 
 
-def _held_out(binned: BinnedTable) -> Any:
+def _held_out(binned: BinnedTable) -> Mask:
     """A fifth of the rows: whole groups if rows repeat, and the latest if there is a time."""
     rows = binned.rows
     if rows.n_rows < _FEWEST_ROWS:
         raise RulekitError(
             f"Distilling needs at least {_FEWEST_ROWS} rows, but the table has {rows.n_rows}. Give it more."
         )
-    held = rows.parts(5) == 0
+    held: Mask = rows.parts(5) == 0
     if held.all() or not held.any():
         raise RulekitError("No rows can be held out, since all are of one group or time. Give a `holdout`.")
     return held

@@ -165,6 +165,9 @@ def _quality(
         return None
     truth, weights, found = truth[known], weights[known], []
     for answers in (teacher.at(known), own.at(known)):
+        if event is None and set(np.unique(truth)) == {0, 1}:  # scores, of any scale, for two classes
+            found.append({"auc": Ranking.of(answers.values, weights, weights * truth).auc})
+            continue
         if event is None:
             found.append(_regression_quality(answers.values, truth, weights))
             continue

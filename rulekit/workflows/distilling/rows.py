@@ -14,7 +14,8 @@ from rulekit.model.columns import gather
 from rulekit.tables.frames import frame_of
 
 _SWAPPED = 0.5  # the share of a synthetic row's cells that come from its second parent
-_SUITORS = 10  # that parent is the nearest of so many rows, so that related columns mostly still agree
+# That parent is the nearest of so many rows. With nearer ones, the teacher is asked too little that is new.
+_CANDIDATES = 3
 
 
 @attrs.frozen(eq=False)
@@ -58,16 +59,16 @@ def parents(
 ) -> tuple[Ints, Ints]:
     """Two of `rows` for each synthetic row: each row in turn, and one near it. `bins` is (feature, row)."""
     first = np.resize(random.permutation(rows), count)
-    suitors = random.choice(rows, (_SUITORS, count))
-    distances = np.where(suitors == first, np.inf, 0).astype(np.float32)
+    candidates = random.choice(rows, (_CANDIDATES, count))
+    distances = np.where(candidates == first, np.inf, 0).astype(np.float32)
     for column, has_order in zip(bins, ordered, strict=True):
         if has_order:
             sizes = np.bincount(column)
             ranks = ((sizes.cumsum() - sizes / 2) / len(column)).astype(np.float32)[column]
-            distances += 2 * abs(ranks[suitors] - ranks[first])  # the two halves of a column are 1 apart
+            distances += 2 * abs(ranks[candidates] - ranks[first])  # the two halves of a column are 1 apart
         else:
-            distances += column[suitors] != column[first]
-    return first, suitors[distances.argmin(axis=0), np.arange(count)]
+            distances += column[candidates] != column[first]
+    return first, candidates[distances.argmin(axis=0), np.arange(count)]
 
 
 def mixed(names: Sequence[str], first: Ints, second: Ints, random: np.random.Generator) -> dict[str, Ints]:

@@ -63,8 +63,8 @@ def teacher_of(source: Any, rows: Rows, options: DataOptions, actual: pl.Series 
         return _from_column(source, rows.frame, free, options, actual)
     if isinstance(source, Path):
         source = _imported(source, rows.frame, free, options)
-    elif not (isinstance(source, Model) or hasattr(source, "predict_proba") or hasattr(source, "get_params")):
-        # A bare booster's `predict` does not say whether its numbers are probabilities. Its importer does.
+    elif not isinstance(source, Model) and (rows.given is None or _is_bare(source)):
+        # An importer knows what a bare booster's numbers are, and needs no pandas categories from a file.
         with contextlib.suppress(RulekitError):
             source = _imported(source, rows.frame, free, options)
     if isinstance(source, Model):
@@ -88,10 +88,14 @@ def _imported(source: Any, frame: pl.DataFrame, free: list[str], options: DataOp
 
 def _with_named_classes(teacher: Teacher, actual: pl.Series) -> Teacher:
     """Boosters know classes only as 0, 1, 2... They then get the target's labels, in sorted order."""
-    answers, ask, labels = teacher.answers, teacher.ask, anonymous(actual).drop_nulls().unique().sort()
+    answers, ask, labels = (
+        teacher.answers,
+        teacher.ask,
+        anonymous(actual).filter(answered(actual)).unique().sort(),
+    )
     if answers.classes != tuple(range(len(labels))) or set(labels) == set(answers.classes) or not ask:
         return teacher
-    if len(labels) == 2 and _scored_class(answers.shares[:, 1], actual, tuple(labels)) == labels[0]:
+    if len(labels) == 2 and scored_class(answers.shares[:, 1], actual) == labels[0]:
         labels = labels.reverse()
     log.warning("Took the teacher's classes %s for %s.", listed(answers.classes), listed(labels))
     return Teacher(
@@ -101,10 +105,15 @@ def _with_named_classes(teacher: Teacher, actual: pl.Series) -> Teacher:
     )
 
 
-def _scored_class(risks: NDArray[Any], actual: pl.Series, classes: tuple[Value, ...]) -> Value:
-    """Of two classes, the one that these are probabilities of: its rows have the higher ones."""
+def scored_class(scores: NDArray[Any], actual: pl.Series) -> Value:
+    """Of the target's two classes, the one whose rows have the higher scores."""
+    classes: list[Value] = anonymous(actual).filter(answered(actual)).unique().sort().to_list()
     positions = class_positions(actual, classes)
-    return classes[int(risks[positions == 1].mean() >= risks[positions == 0].mean())]
+    return classes[int(scores[positions == 1].mean() >= scores[positions == 0].mean())]
+
+
+def _is_bare(model: Any) -> bool:
+    return not (hasattr(model, "predict_proba") or hasattr(model, "get_params"))
 
 
 def _from_column(
@@ -137,11 +146,13 @@ def _output_reader(
             if len(labels) == 2 and positive is not None:
                 event = positive_class(positive, tuple(labels))
             elif len(labels) == 2:
-                event = _scored_class(outputs.to_numpy(), actual, tuple(labels))
+                event = scored_class(outputs.to_numpy(), actual)
         if len(labels) == 2:
             place = labels.to_list().index(event)
             return lambda scores: _of_probabilities(scores.cast(pl.Float64).to_numpy(), labels, place)
-    if target := read_target(outputs.alias("the teacher's output"), task, len(outputs)).classes:
+    target = read_target(outputs.alias("the teacher's output"), task, len(outputs)).classes
+    is_score = outputs.dtype.is_numeric() and actual is not None and len(target) > actual.n_unique()
+    if target and not is_score:
         return lambda new: Answers.of_classes(new, pl.Series("", target, outputs.dtype))
     return lambda new: Answers(new.cast(pl.Float64).to_numpy())
 
