@@ -118,9 +118,17 @@ class Scorecard(SumModel):
 
     @functools.cached_property
     def possible_reasons(self) -> tuple[Reason, ...]:
-        """One for each rule that has points, the heaviest first. A row's reasons are those that apply."""
+        """One for each rule that has points, the heaviest first. A row's reasons are those that apply.
+
+        Each is weighed against the average training row: what nearly every row shares sets none apart.
+        """
+
+        def beyond_average(reason: Reason) -> float:
+            share = self._share_meeting(reason.rule)
+            return reason.weight * (1 - share if reason.when_met else share)
+
         reasons = (self._reason(rule) for rule in self.members if rule.points)
-        return tuple(sorted(reasons, key=lambda reason: -reason.weight))
+        return tuple(sorted(reasons, key=beyond_average, reverse=True))
 
     @with_keywords(signatures.points)
     def points(self, data: Data, **options: Any) -> pl.Series:
@@ -143,6 +151,11 @@ class Scorecard(SumModel):
     def refit(self, data: Data, **options: Any) -> Scorecard:
         """The same rules, with their points learned on `data`. The options are those of `fit_scorecard`."""
         return model_methods.refit(self, data, options)
+
+    def _share_meeting(self, rule: PointRule) -> float:
+        """Of the training rows. Without counts, a rule is taken to divide them in half."""
+        total = sum(band.support for band in self.bands)
+        return 0.5 if rule.support is None or not total else min(rule.support / total, 1)
 
     def _reason(self, rule: PointRule) -> Reason:
         when_met = (rule.points > 0) == (self.link.scale > 0)
@@ -188,11 +201,10 @@ class Scorecard(SumModel):
 
         Its columns share that equally. Without counts, every rule is taken to divide the rows in half.
         """
-        total = sum(band.support for band in self.bands)
-        counted = total > 0 and all(rule.support is not None for rule in self.members)
+        counted = all(rule.support is not None for rule in self.members)
         explained = dict.fromkeys(self.inputs, 0.0)
         for rule in self.members:
-            share = min((rule.support or 0) / total, 1) if counted else 0.5
+            share = self._share_meeting(rule) if counted else 0.5
             names = {condition.column for condition in rule.conditions}
             for name in names:
                 explained[name] += 2 * share * (1 - share) * abs(rule.points) / len(names)

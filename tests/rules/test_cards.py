@@ -141,3 +141,10 @@ def test_the_predict_command_adds_points_and_reasons(tmp_path):
     assert scored.equals(pl.DataFrame([CARD.predict(ROWS), CARD.points(ROWS), *CARD.reasons(ROWS, 2)]))
     assert "a row has no rule id" in run("predict", card, rows, "--rule-id").err
     assert "Only a scorecard" in run("predict", rules, rows, "--points").err
+
+
+def test_missing_a_bonus_that_few_rows_get_is_the_last_reason():
+    late, home, _ = CARD.members
+    card = attrs.evolve(CARD, members=(attrs.evolve(home, points=90, support=1.0), late))
+    assert card.reasons(ROWS, top=2).row(0) == ("late > 1", 'home != "own" (or missing)')
+    assert parse_rules(str(card)).reasons(ROWS).equals(card.reasons(ROWS))
