@@ -16,7 +16,7 @@ from rulekit.cli.flags import (
 )
 from rulekit.cli.models import deliver
 from rulekit.learners.fitting import SHARED_NAMES, SHARED_OPTIONS, FitJob
-from rulekit.workflows.fitting import without_shorthand
+from rulekit.workflows.fitting import with_refit_defaults, without_shorthand
 from rulekit.workflows.scoring import Validation
 from rulekit.workflows.summaries import held_out_summary, holdout_summary
 
@@ -44,7 +44,7 @@ def command(data: str, output: str | None, score: bool, holdout: str | None, **f
     rulekit fit churn.csv --target churn --rules --max-rules 5
     rulekit fit weather.csv --target play --algorithm improved_id3 --set attribute_weights.outlook=0.95
     """
-    job = FitJob.of(without_shorthand(given(flags)))
+    job = FitJob.of(with_refit_defaults(without_shorthand(given(flags))))
     if holdout and job.configuration.policy:
         raise RulekitError(
             "--holdout does not go with --after. Compare the two policies on it with `rulekit diff`."

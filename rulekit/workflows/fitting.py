@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -24,7 +25,7 @@ def fit(data: Data, target: str, **options: Any) -> Tree:
     options are `algorithm`, `criterion`, `max_depth`, `max_leaves`, `min_leaf`, `prune`, `features` and
     `weights`; docs/options.md lists all. The options of the criterion and the pruner go here too.
     """
-    return cast(Tree, FitJob.of({"target": target, **options}, data).run(data))
+    return cast(Tree, FitJob.of(with_refit_defaults({"target": target, **options}), data).run(data))
 
 
 @with_keywords(signatures.fit_rules)
@@ -59,3 +60,25 @@ def without_shorthand(options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get("rules") is True and plain.setdefault("learner", "rules") != "rules":
         raise RulekitError(f"Both `rules` and the learner {plain['learner']!r} are asked for. Choose one.")
     return plain
+
+
+def with_refit_defaults(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A card that is refitted gives the learner and the way to read the table, unless the options do."""
+    card = options.get("refit")
+    if card is None or options.get("learner", "scorecard") != "scorecard":
+        return dict(options)
+    if isinstance(card, str | os.PathLike):
+        from rulekit.ruletext import load
+
+        card = load(card)
+    if not isinstance(card, Scorecard):  # the learner refuses it
+        return {"learner": "scorecard", **options}
+    of_the_card = {
+        "learner": "scorecard",
+        "task": card.task,
+        "positive": card.positive,
+        "exposure": card.exposure,
+        "features": list(card.inputs) or None,
+        "missing": card.reading.missing,
+    }
+    return {**of_the_card, **options}

@@ -73,12 +73,4 @@ def read_inputs(model: Model, data: Data, options: dict[str, Any]) -> pl.DataFra
 def refit(card: Scorecard, data: Data, options: dict[str, Any]) -> Scorecard:
     from rulekit.workflows.fitting import fit_scorecard
 
-    of_the_card: dict[str, Any] = {
-        "target": card.target.name,
-        "task": card.task,
-        "positive": card.positive,
-        "exposure": card.exposure,
-        "features": list(card.inputs) or None,
-        "missing": card.reading.missing,
-    }
-    return fit_scorecard(data, **{**of_the_card, **options, "refit": card})
+    return fit_scorecard(data, **{"target": card.target.name, **options, "refit": card})

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 import rulekit
+from support.cli import run
 from support.needs import EXAMPLES
 
 CHURN = pl.read_csv(EXAMPLES / "churn.csv")
@@ -29,3 +30,13 @@ def test_a_score_keeps_its_meaning_after_a_refit():
     assert refitted.link == card.link
     assert abs(refitted.points(CHURN).mean() - card.points(CHURN).mean()) < 10
     assert card.refit(CHURN, double_odds=40).link.scale != card.link.scale
+
+
+def test_the_command_refits_as_the_method_does(tmp_path):
+    card = rulekit.fit_scorecard(CHURN, "churn", positive="no", base_score=600, max_rules=3, missing=["0"])
+    old, new, data = tmp_path / "old.rules", tmp_path / "new.json", EXAMPLES / "churn.csv"
+    card.save(old)
+    run("fit", data, "--target", "churn", "--refit", old, "--no-score", "-o", new)
+    refitted = rulekit.load(new)
+    assert (refitted.positive, refitted.reading.missing) == ("no", card.reading.missing)
+    assert refitted.points(data).equals(card.refit(data).points(data))

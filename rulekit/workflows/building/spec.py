@@ -31,7 +31,7 @@ from rulekit.learners.fitting import SHARED_OPTIONS, FitJob, model_files
 from rulekit.report import ReportOptions
 from rulekit.tables import ReadOptions
 from rulekit.workflows.building.origins import Existing, Fitted
-from rulekit.workflows.fitting import without_shorthand
+from rulekit.workflows.fitting import with_refit_defaults, without_shorthand
 
 FORMAT_VERSION = 1
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -190,7 +190,9 @@ def _fitted(values: dict[str, Any], folder: Path, plugins: tuple[str, ...], inst
             "Set `data` and `target` to fit a model, or `source` to start from one that exists."
         )
     models = {name: str(folder / file) for name, file in model_files(values, installed).items()}
-    job = FitJob.unchecked({**without_shorthand(values), **models, "plugins": plugins}, installed)
+    job = FitJob.unchecked(
+        with_refit_defaults({**without_shorthand(values), **models, "plugins": plugins}), installed
+    )
     job.check_names(values, SpecKeys, FitKeys)
     pick_options(FitKeys, values)
     if "data" not in values:
