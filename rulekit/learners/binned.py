@@ -100,6 +100,16 @@ class BinnedTable:
         positive = self._builder.positive
         return self.classes.index(max(self.classes) if positive is None else positive)
 
+    def with_rarer_event(self) -> "BinnedTable":
+        """The rarer of two classes becomes the event, unless the user or the labels say which it is."""
+        if len(self.classes) != 2 or self._builder.scorer.setup.positive is not None:
+            return self
+        sizes = np.bincount(self.y, self.weights, minlength=2)
+        if sizes[self.event] <= sizes[1 - self.event]:
+            return self
+        options = attrs.evolve(self.prepared.options, positive=self.classes[1 - self.event])
+        return attrs.evolve(self, prepared=attrs.evolve(self.rows, options=options))
+
     @functools.cached_property
     def response(self) -> Floats:
         """Each row's number or, with classes, 1 for the event and 0 for any other."""

@@ -185,3 +185,20 @@ def test_with_an_exposure_points_multiply_the_rate():
     card = fit(frame, exposure="years")
     assert (card.n_conditions, card.link.name) == (2, "exp")
     assert card.predict(frame).to_numpy() == pytest.approx(rate, rel=0.12)
+
+
+def test_with_a_base_score_the_rarer_class_is_the_risk_unless_one_is_named():
+    train, risk = applicants(2000)
+    card = fit(train, base_score=600)
+    assert card.event == "bad"
+    assert np.corrcoef(card.points(train), risk)[0, 1] < -0.5
+    assert fit(train, base_score=600, positive="good").event == "good"
+
+
+def test_a_strong_rule_is_on_the_card_once():
+    train = applicants(4000)[0]
+    sure = pl.col("noise0") > 1.5
+    card = fit(train.with_columns(flag=sure, y=sure | (pl.col("y") == "bad")).drop("noise0"))
+    assert [rule.conditions[0].column for rule in card.members if len(rule.conditions) == 1].count(
+        "flag"
+    ) == 1

@@ -56,6 +56,8 @@ class _Rule:
 
 
 def learn(table: BinnedTable, options: ScorecardOptions) -> Scorecard:
+    if options.base_score is not None and not options.refit:
+        table = table.with_rarer_event()  # or with bad and good, more points would be riskier
     searched = table.sampled(_SEARCHED_ROWS)
     if options.refit:
         smoothed = Smoothed.of(searched, searched.response)
@@ -227,7 +229,11 @@ def _card(
     points = np.round(fitted_effects(covers, signs, smoothed, target)[1:] / scale).astype(int).tolist()
     totals = sum((own * cover for own, cover in zip(points, covers, strict=True)), np.zeros(len(target)))
     base, link = base_and_link(totals, scale, offset, smoothed)
-    kept = [(rule, own) for rule, own in zip(rules, points, strict=True) if own or rule.id is not None]
+    # The prior on effects can make the search take a strong rule twice. The card shows it once.
+    summed: dict[tuple[int | None, tuple[Condition, ...]], int] = {}
+    for rule, own in zip(rules, points, strict=True):
+        summed[rule.id, rule.conditions] = summed.get((rule.id, rule.conditions), 0) + own
+    kept = [(_Rule(*key), own) for key, own in summed.items() if own or key[0] is not None]
     members, scores, weights = [], np.full(len(table.weights), float(base)), table.weights / table.share
     for number, (rule, own) in enumerate(kept if options.refit else _in_reading_order(kept), 1):
         cover = table.passes(rule.conditions)
