@@ -66,3 +66,10 @@ def test_a_value_on_the_grid_lies_below_its_threshold():
 def test_a_bad_grid_is_refused(loans, options, message):
     with pytest.raises(rulekit.RulekitError, match=message):
         rulekit.fit(loans, "y", **options)
+
+
+def test_a_grid_may_name_a_column_that_is_no_feature(tmp_path):
+    frame = pl.DataFrame({"x": range(200), "other": range(200), "y": [n > 93 for n in range(200)]})
+    frame.write_csv(tmp_path / "rows.csv")
+    tree = rulekit.fit(tmp_path / "rows.csv", "y", features=["x"], grid={"other": 10})
+    assert list(tree.inputs) == ["x"]

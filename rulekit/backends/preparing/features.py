@@ -41,6 +41,8 @@ def _check_grid(schema: Mapping[str, pl.DataType], options: DataOptions) -> None
     for name in options.grid or ():
         if name not in schema:
             raise unknown("column", name, schema)
+        if schema[name] == pl.Null:  # it is empty or was not read, so it has no thresholds
+            continue
         column = Column.of(name, schema[name])
         if column.kind not in NUMBER_KINDS or has_categories(column, options):
             raise RulekitError(
