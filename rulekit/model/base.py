@@ -95,8 +95,15 @@ class Model(abc.ABC):
     @functools.cached_property
     def inputs(self) -> dict[str, Column]:
         """The features that the model tests, by name. Prediction needs no others."""
+        written: dict[str, set[Value]] = defaultdict(set)
+        for test in self._uncounted_tests():
+            written[test.column].update(test.constants)
         return {
-            column.name: attrs.evolve(column, named=tuple(map(str, named)))
+            column.name: attrs.evolve(
+                column,
+                named=tuple(map(str, named)),
+                only_written=not column.categories and written[column.name].issuperset(named),
+            )
             if column.kind == "text"
             else column
             for column in self.features

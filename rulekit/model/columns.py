@@ -82,6 +82,8 @@ class Column:
     missing_share: float = attrs.field(default=0.0, eq=False, repr=False)
     # The text values that the rules name. `Model.inputs` fills it in, for reading files; it is never saved.
     named: tuple[str, ...] = attrs.field(default=(), eq=False, repr=False)
+    # Whether those come from written or imported rules alone, so that no data vouches for them. Likewise.
+    only_written: bool = attrs.field(default=False, eq=False, repr=False)
 
     @classmethod
     def of(cls, name: str, dtype: pl.DataType) -> Self:

@@ -103,11 +103,13 @@ def known_labels(values: Iterable[str], column: Column, extra: Sequence[str]) ->
     categories = (*column.categories, *column.named)
     known = set(categories)
     new = [value for value in values if value not in known]
-    by_key = {folded(label): label for label in categories} | {label: label for label in categories}
+    # A policy is measured as it runs, and there 'F' is not 'f'.
+    by_key = {} if column.only_written else {folded(label): label for label in categories}
     company = column.categories or (*column.named, *new)
     replaced: dict[str, str | None] = dict.fromkeys(_absent(new, company, extra))
     for value in new:
-        if value not in replaced and (label := by_key.get(value.strip()) or by_key.get(folded(value))):
+        label = value.strip() if value.strip() in known else by_key.get(folded(value))
+        if label and value not in replaced:
             replaced[value] = label
     return Labels(replaced)
 

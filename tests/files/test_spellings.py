@@ -87,6 +87,15 @@ def test_values_that_written_rules_name_are_known_categories(path, caplog):
     assert "Exported code takes them as written" in caplog.text
 
 
+def test_a_policy_tells_cases_apart_in_a_file_as_its_sql_does(path):
+    policy = rulekit.parse_sql("CASE WHEN plan = 'gold' THEN 'keep' ELSE 'call' END")
+    before = pl.DataFrame({"plan": ["gold", "basic"] * 200})
+    after = before.select(pl.col("plan").str.to_uppercase())
+    after.write_csv(path)
+    assert set(policy.predict(path)) == {"call"}
+    assert rulekit.monitor(policy, path, reference=before).drifted
+
+
 def test_the_predictions_of_a_model_take_reading_options(path):
     model = rulekit.parse_rules("IF day > 2024-01-15 THEN y = 1 ELSE y = 0")
     path.write_text("day,y\n01/02/2024,1\n")
