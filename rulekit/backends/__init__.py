@@ -35,14 +35,18 @@ def open_data(
     needed: Callable[[str], bool] = every,
     target: str | None = None,
     reads_any: bool = True,
+    as_written: Collection[str] = (),
 ) -> Iterator[Table | LargeTable]:
     """Data to learn from: in memory, or left where it is. A typed file may have the `target` in another case.
 
-    Columns that are not `needed` are not read at all, unless the learner `reads_any`.
+    Columns that are not `needed` are not read at all, unless the learner `reads_any`. In a typed file,
+    those named in `as_written` are text, whatever they look like, and their spellings are not merged.
     """
     if target is not None and is_lazy(data) and not (_is_url(data) or source.table or source.query):
         data = spelt_as(source_of(data, reading), target)
         names = data.rows.collect_schema()
+        if data.written and (texts := {name: "text" for name in as_written if name in names}):
+            reading = attrs.evolve(reading, types={**texts, **(reading.types or {})})
         if target in names and not reads_any:
             data = attrs.evolve(data, skipped=frozenset(name for name in names if not needed(name)))
     with locate(data, source, reading, needed) as found:

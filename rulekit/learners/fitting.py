@@ -100,7 +100,14 @@ class FitJob:
 
     def opened(self, data: Data, every_column: bool = False) -> AbstractContextManager[Table | LargeTable]:
         options, reads_any = self.options, every_column or self.configuration.columns.reads_any
-        return open_data(data, self.source, self.reading, self.reads, options.target, reads_any)
+        # A policy routes a row by its own spelling, so the reader must not merge that with others.
+        tested = policy.inputs.values() if (policy := self.configuration.policy) else ()
+        texts = [
+            column.name
+            for column in tested
+            if column.kind == "text" and column.named and column.name != options.target
+        ]
+        return open_data(data, self.source, self.reading, self.reads, options.target, reads_any, texts)
 
     def reads(self, column: str) -> bool:
         policy = self.configuration.policy

@@ -96,6 +96,19 @@ def test_every_leaf_that_approves_lets_rows_through():
     assert set(model.predict(flagged)) == {"no"}
 
 
+@pytest.mark.parametrize("test", ['home = "rent"', 'home = "N/A"', 'home != "own"', 'code = "7"'])
+def test_a_file_is_routed_as_the_policy_predicts_it(test, tmp_path, caplog):
+    path = tmp_path / "rows.csv"
+    homes, codes = ["rent", "Rent", "Rent", "N/A", "own"], ["7", "8"]
+    ROWS.with_columns(home=pl.Series(homes * 800), code=pl.Series(codes * 2000)).write_csv(path)
+    policy = parse_rules(f'IF {test} THEN decision = "decline" ELSE decision = "approve"')
+    with caplog.at_level("INFO", "rulekit"):
+        model = fit_rules(path, "status", after=policy, for_class="bad", effort=0.2)
+    passed = policy.rule_ids(path) == 2
+    assert f"lets through {passed.sum():,} rows" in caplog.text
+    assert (model.rule_ids(path) != 1).equals(passed)
+
+
 def test_a_spec_and_a_streamed_file_take_the_policy_from_its_file(tmp_path):
     ROWS.write_csv(tmp_path / "rows.csv")
     (tmp_path / "policy.rules").write_text(POLICY)

@@ -37,9 +37,10 @@ def as_policy_reads(table: Table, policy: RuleSet, reading: ReadOptions) -> tupl
             codes = pl.Series(column.missing_codes).cast(values.dtype, strict=False).drop_nulls()
             values = values.set(values.is_in(codes.implode()).fill_null(False), None)
         frame = frame.with_columns(values.alias(name))
-        if table.readings and column.kind == "text" and values.dtype == pl.String:
+        is_tidied = table.readings and name not in (reading.types or {})
+        if is_tidied and column.kind == "text" and values.dtype == pl.String:
             replaced = known_labels(values.drop_nulls().unique(), column, ()).replaced
-            spelt.append(values.replace({old: new for old, new in replaced.items() if new}).alias(name))
+            spelt.append(values.replace(dict(replaced)).alias(name))
     return frame, frame.with_columns(spelt)
 
 
