@@ -17,6 +17,7 @@ from support.needs import need_module
 DIALECTS = [
     *("bigquery", "clickhouse", "duckdb", "mariadb", "mysql", "oracle"),
     *("postgres", "snowflake", "spark", "sqlite", "sqlserver", "trino"),
+    *("athena", "databricks", "hive", "redshift"),
 ]
 NO_BOOLEANS = ("oracle", "sqlserver")
 GRID = {
@@ -142,6 +143,12 @@ def test_exported_sql_reads_back_as_the_same_model(dialect):
     check()
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_dialects_guards_on_text_and_floats_read_back(dialect):
+    model = rulekit.parse_rules('IF s = "a" AND x > 1.5 THEN y = "p" ELSE y = "q"')
+    assert rulekit.diff(model, parse_sql(model.export("sql", dialect=dialect), dialect)).same
+
+
 def test_a_view_as_postgresql_prints_it(postgres):
     case = """CASE WHEN s IN ('a', 'b') AND n > 0.5 THEN 'p'
         WHEN s NOT IN ('c', 'd') AND x BETWEEN -1 AND 2.5 THEN 'q'
@@ -206,6 +213,7 @@ def test_a_column_that_is_only_tested_for_null_may_have_any_type(values):
         ("SELECT CASE WHEN x THEN 1 END AS a, CASE WHEN y THEN 1 END AS b", "'a', 'b'"),
         ("SELECT a FROM t", "no CASE"),
         ("", "no CASE"),
+        ("SELECT CASE WHEN x THEN 1 ELSE 0 END FROM {{ ref('t') }}", "dbt compile"),
         ("CASE WHEN x > THEN", "line 1, near"),
         ("CASE WHEN " + " AND ".join(f"(a{i} OR b{i})" for i in range(50)) + " THEN 1 ELSE 0 END", "1,000"),
         ("CASE WHEN " + "(" * 3000 + "a" + ")" * 3000 + " THEN 1 ELSE 0 END", "nests too deeply|Cannot read"),
@@ -215,6 +223,19 @@ def test_a_column_that_is_only_tested_for_null_may_have_any_type(values):
 def test_refusals_name_the_cause(text, message):
     with pytest.raises(RulekitError, match=message):
         parse_sql(text)
+
+
+@pytest.mark.parametrize(
+    ("script", "dialect"),
+    [
+        ("UPDATE t SET seen = 1, action = {} WHERE x > 0", "postgres"),
+        ("USE db\r\nGO\r\nCREATE VIEW v AS SELECT action = {} FROM t\r\ngo\r\n", "sqlserver"),
+    ],
+)
+def test_a_case_is_found_in_a_script(script, dialect):
+    model = parse_sql(script.format("CASE WHEN x > 1 THEN 'a\nGO\nb' ELSE 'c' END"), dialect)
+    assert model.target.name == "action"
+    assert model.predict({"x": [2, 1]}).to_list() == ["a\nGO\nb", "c"]
 
 
 def test_a_category_that_the_data_never_has_gets_a_notice(caplog):

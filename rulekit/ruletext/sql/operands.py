@@ -14,7 +14,7 @@ from rulekit.ruletext.sql.constants import TIME_TYPES, NotConstantError, constan
 # "stopped" is text with a full stop after it, and "seconds" is a time as a count since 1970.
 Form = Literal["plain", "text", "stopped", "day", "time", "naive", "zoned", "seconds"]
 
-_EXACT_COLLATION = re.compile(r"(?i)|c|posix|utf8|\w*bin(ary|2)?")
+_EXACT_COLLATION = re.compile(r"(?i)|c|posix|utf8|case_sensitive|\w*bin(ary|2)?")
 _SQLITE_TIME = "strftime('%Y-%m-%d %H:%M:', {}) || printf('%09.6f', substr(x, 18))"
 # What exports write, and engines when they print a view, beyond plain casts.
 _IDIOMS: dict[str, dict[str, Form]] = {
@@ -23,9 +23,11 @@ _IDIOMS: dict[str, dict[str, Form]] = {
         "toDateTime64(toString(x), 6, 'UTC')": "naive",
         "toDateTime64(toString(x), 9, 'UTC')": "naive",
     },
+    "hive": {"IF(CAST(x AS STRING) = 'NaN', NULL, x)": "plain"},
     "mysql": {"CAST(CONVERT(x USING utf8mb4) AS BINARY)": "text", "UNIX_TIMESTAMP(x)": "seconds"},
     "oracle": {"TRUNC(x)": "day"},
     "postgres": {"bpcharout(x::bpchar)": "text", "x::numeric": "plain", "(x)::numeric": "plain"},
+    "redshift": {"CASE WHEN CAST(x AS VARCHAR) <> 'NaN' THEN x END": "plain", "x || '.'": "stopped"},
     "sqlite": {
         _SQLITE_TIME.format("substr(x, 1, 16)"): "naive",
         _SQLITE_TIME.format("substr(x, 1, 16) || ltrim(substr(x, 17), ':.0123456789')"): "zoned",

@@ -12,7 +12,8 @@ from rulekit.base.errors import RulekitError, listed, unknown
 # sqlglot's name for each dialect.
 _READERS = {
     **{name: name for name in ("bigquery", "clickhouse", "databricks", "duckdb", "mysql", "oracle")},
-    **{name: name for name in ("postgres", "redshift", "snowflake", "spark", "sqlite", "trino")},
+    **{name: name for name in ("hive", "postgres", "redshift", "snowflake", "spark", "sqlite", "trino")},
+    "athena": "trino",
     "mariadb": "mysql",
     "sqlserver": "tsql",
 }
@@ -22,6 +23,9 @@ _ORACLE = re.compile(
     r"""(?is)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"""
     r"|(?<![\w.])(?P<double>\d[\d.]*(?:e[+-]?\d+)?)d\b|\bIS\s+(?P<negated>NOT\s+)?(?P<nan>NAN)\b"
 )
+# SQL Server's tools script a view with a line of GO after each batch.
+_BATCH_END = re.compile(r"""(?ims)'[^']*'|"[^"]*"|\[[^]]*]|--[^\n]*|/\*.*?\*/|(?P<go>^[ \t]*GO[ \t\r]*$)""")
+_COMPILE = "Import the SQL that `dbt compile` writes."
 _LONGEST_QUOTE = 80
 
 
@@ -37,11 +41,11 @@ class Script:
         try:
             text = _macro_body(text) if _MACRO.match(text) else text
             text = _ORACLE.sub(_standard, text) if dialect == "oracle" else text
+            text = _BATCH_END.sub(_semicolon, text) if dialect == "sqlserver" else text
             statements = [found for found in sqlglot.parse(text, _READERS[dialect]) if found]
         except (sqlglot.errors.SqlglotError, jinja2.TemplateError) as error:
-            raise RulekitError(
-                f"Cannot read this as SQL for {dialect}{_place(error)}. Mend it, or set `dialect`."
-            ) from None
+            advice = _COMPILE if "{{" in text else "Mend it, or set `dialect`."
+            raise RulekitError(f"Cannot read this as SQL for {dialect}{_place(error)}. {advice}") from None
         return cls(_READERS[dialect], statements)
 
     def policy(self, column: str | None) -> tuple[exp.Expr, str]:
@@ -76,16 +80,24 @@ class Script:
 
 
 def _results(statement: exp.Expr) -> list[exp.Expr]:
-    """What each SELECT in a statement gives, or a bare expression itself."""
+    """What each SELECT in a statement gives, what an UPDATE sets, or a bare expression itself."""
     if isinstance(statement.unalias(), exp.Condition):
         return [statement]
-    return [result for select in statement.find_all(exp.Select) for result in select.selects]
+    results = [result for select in statement.find_all(exp.Select) for result in select.selects]
+    if isinstance(statement, exp.Update):
+        settings = (part for part in statement.expressions if isinstance(part, exp.EQ))
+        results += [exp.Alias(this=part.right.copy(), alias=part.left.name) for part in settings]
+    return results
 
 
 def _standard(found: re.Match[str]) -> str:
     if found["nan"]:
         return f"{'<>' if found['negated'] else '='} CAST('NaN' AS FLOAT)"
     return f"CAST({found['double']} AS FLOAT)" if found["double"] else found[0]
+
+
+def _semicolon(found: re.Match[str]) -> str:
+    return ";" if found["go"] else found[0]
 
 
 def _macro_body(text: str) -> str:
@@ -97,7 +109,7 @@ def _macro_body(text: str) -> str:
         parts = output.nodes if isinstance(output, jinja2.nodes.Output) else [output]
         for part in parts:
             if not isinstance(part, jinja2.nodes.TemplateData | jinja2.nodes.Const):
-                raise RulekitError(f"Line {part.lineno} is Jinja. Import the SQL that `dbt compile` writes.")
+                raise RulekitError(f"Line {part.lineno} is Jinja. {_COMPILE}")
             pieces.append(str(part.as_const()))
     return "".join(pieces)
 
