@@ -22,7 +22,7 @@ from rulekit.model.columns import Value, anonymous
 from rulekit.model.conditions import Condition
 from rulekit.model.rulemodel import RuleModel, RuleSet
 from rulekit.model.values import FrameReader, Mask
-from rulekit.ruletext.layout import percent, table_text
+from rulekit.ruletext.layout import even_cells, percent, table_text
 from rulekit.tables import Data, ReadOptions
 
 _SHARES = ("share", "event_rate", "event_share", "value_share")
@@ -67,6 +67,15 @@ def outcome_text(table: pl.DataFrame) -> str:
     texts = {name: ["-" if value is None else percent(value) for value in table[name]] for name in shares}
     widths = {name: max(map(len, [name, *cells])) for name, cells in texts.items()}
     table = table.with_columns(pl.Series(name, texts[name]).str.pad_start(widths[name]) for name in shares)
+    # 27.000 under 4,745 would be read as thousands, so the values of a column have the same decimals.
+    for name in [name for name in table.columns if name.endswith("value")]:
+        values = table[name].to_list()
+        whole = all(value is None or value % 1 == 0 for value in values)
+        cells = ["-" if value is None else f"{value:z,.0f}" for value in values]
+        cells = cells if whole else even_cells(values, fewest_decimals=2)
+        table = table.with_columns(
+            pl.Series(name, cells, pl.String).str.pad_start(max(map(len, [name, *cells])))
+        )
     return table_text(table, {"rule_id": "rule", "text": "conditions"})
 
 

@@ -145,10 +145,8 @@ class Rows:
     def _measured(self) -> list[pl.LazyFrame]:
         counting, outcome = self._counting, self.outcome and self.outcome.column
         roles = {"weight": counting.weights, "value": counting.value, "outcome": outcome}
-        wanted = {role: name for role, name in roles.items() if name}
-        for name in wanted.values():
-            if name not in self.names:
-                raise unknown("column", name, self.names)
+        written = self.source.written
+        wanted = {role: _in_header(name, self.names, written) for role, name in roles.items() if name}
         if not wanted:
             return []
         source = attrs.evolve(self.source, skipped=frozenset(self.names) - set(wanted.values()))
@@ -159,21 +157,32 @@ class Rows:
         return RulekitError(f"There are no rows in {self.source.label}. Give data that has some.")
 
 
+def _in_header(name: str, names: Sequence[str], written: bool) -> str:
+    """A typed header may have the name in another case, as it may a model's columns."""
+    if name in names:
+        return name
+    alike = [other for other in names if folded(other) == folded(name)]
+    if not written or len(alike) != 1:
+        raise unknown("column", name, names)
+    return alike[0]
+
+
 class _Outcome:
     """COLUMN=VALUE, where either may hold an equals sign."""
 
     def __init__(self, text: str, names: Sequence[str], written: bool) -> None:
         self.text, self._written = text, written
-        name, equals, _ = text.partition("=")
+        name, equals, value = text.partition("=")
         if not equals:
             raise RulekitError(
                 f"An outcome is COLUMN=VALUE, such as status=bad, not {text!r}. Add the value."
             )
         fitting = [name for name in names if text.startswith(f"{name}=")]
-        if not fitting:
-            raise unknown("column", name, names)
-        self.column = max(fitting, key=len)
-        self._value = text[len(self.column) + 1 :]
+        if fitting:
+            self.column = max(fitting, key=len)
+            self._value = text[len(self.column) + 1 :]
+        else:
+            self.column, self._value = _in_header(name, names, written), value
         self._seen: set[str] = set()
         self._found = False
 

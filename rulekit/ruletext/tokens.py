@@ -21,6 +21,8 @@ _TOKEN = re.compile(
     |(?P<sign><=|>=|<>|!=|==|[<>=()\[\],:*+%])""",
     re.VERBOSE,
 )
+# What a word processor makes of the signs, and people paste into a rule.
+_TYPESET = {"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2264": "<=", "\u2265": ">=", "\u2260": "!="}
 _SYNONYMS = {"==": "=", "<>": "!=", "NULL": "MISSING"}
 
 
@@ -111,6 +113,8 @@ def _scan(text: str) -> Iterator[Token]:
             stray = Token("sign", text[offset], text, offset)
             if stray.text in "\"'":
                 raise stray.error("this quote is not closed on its line.")
+            if stray.text in _TYPESET:
+                raise stray.error(f"write {_TYPESET[stray.text]} in place of {stray.text}.")
             raise stray.error(
                 f"cannot read what starts at {stray.shown}. If it is a name or text, put it in double quotes."
             )

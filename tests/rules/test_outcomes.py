@@ -157,3 +157,17 @@ def test_the_commands(tmp_path, monkeypatch):
     measured = json.loads(run("evaluate", "old.json", "rows.csv", "--outcome=status=bad", "--json").out)
     assert measured["metrics"]["known"] == ROWS["status"].count()
     assert (len(measured["decisions"]), measured["rules"][0]["name"]) == (3, "risky")
+
+
+@pytest.mark.parametrize(("small", "shown"), [(27, ["4,745", "27"]), (27.5, ["4,745.00", "27.50"])])
+def test_the_values_of_a_column_are_printed_alike(small, shown):
+    policy = rulekit.parse_rules('IF x > 1 THEN d = "a" ELSE d = "b"')
+    rows = pl.DataFrame({"x": [2, 0], "bad": [1, 1], "loss": [4745.0, float(small)]})
+    assert set(shown) <= set(str(policy.evaluate(rows, outcome="bad=1", value="loss")).split())
+
+
+def test_a_file_may_name_the_outcome_and_the_value_in_another_case(tmp_path):
+    (tmp_path / "rows.csv").write_text("X,STATUS,LOSS\n2,bad,5\n0,good,7\n")
+    policy = rulekit.parse_rules('IF x > 1 THEN d = "a" ELSE d = "b"')
+    metrics = policy.evaluate(tmp_path / "rows.csv", outcome="status=bad", value="loss").metrics
+    assert (metrics["events"], metrics["value"]) == (1, 5)

@@ -269,3 +269,8 @@ def test_an_edited_rate_is_stale(old, new, weight):
 def test_the_exposure_of_a_rate_is_kept():
     model = parse_rules("IF x < 1 THEN n = 0.5 ELSE n = 0.1 TARGET n Float64 PER years")
     assert parse_rules(str(model)).exposure == "years"
+
+
+def test_a_typeset_sign_is_told_its_plain_form():
+    with pytest.raises(rulekit.RulekitError, match="write >= in place of"):
+        rulekit.parse_rules("IF x \u2265 1 THEN y = 1 ELSE y = 0")
