@@ -11,6 +11,7 @@ from rulekit.backends.streaming import StreamedTable, is_large
 from rulekit.base.errors import RulekitError
 from rulekit.base.options import option
 from rulekit.tables import Data, ReadOptions, Table, every, is_lazy, read_table, source_of
+from rulekit.tables.options import TypeName
 from rulekit.tables.plans import spelt_as
 
 __all__ = ["LargeTable", "SourceOptions", "SqlTable", "locate", "open_data"]
@@ -45,7 +46,8 @@ def open_data(
     if target is not None and is_lazy(data) and not (_is_url(data) or source.table or source.query):
         data = spelt_as(source_of(data, reading), target)
         names = data.rows.collect_schema()
-        if data.written and (texts := {name: "text" for name in as_written if name in names}):
+        texts: dict[str, TypeName] = {name: "text" for name in as_written if name in names}
+        if data.written and texts:
             reading = attrs.evolve(reading, types={**texts, **(reading.types or {})})
         if target in names and not reads_any:
             data = attrs.evolve(data, skipped=frozenset(name for name in names if not needed(name)))
