@@ -231,7 +231,7 @@ def test_the_code_meets_a_files_numbers_as_they_are_written(tmp_path):
 
 def test_the_code_meets_a_files_text_as_it_is_written(tmp_path):
     model = rulekit.parse_rules('IF x = "gold" THEN y = 1\nELSE y = 0')
-    (path := tmp_path / "rows.csv").write_text("x\ngold\nGold\ntin\n")
+    (path := tmp_path / "rows.csv").write_text("x\ngold\ngold \ntin\n")
     assert model.predict(path).to_list() == [1, 1, 0]
     assert [found.index for found in model.verify(dialect="sqlite", data=path).disagreements] == [1]
 
