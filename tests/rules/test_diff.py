@@ -264,3 +264,9 @@ def test_sums_are_the_same_only_if_they_add_alike():
     assert change.same is False
     assert change.examples.height
     assert (card.predict(change.examples) != forest.predict(change.examples)).all()
+
+
+def test_a_file_that_needs_an_importers_option_is_named_with_the_way_to_set_it(tmp_path):
+    (path := tmp_path / "mysql.sql").write_text("CASE WHEN `x` > 1 THEN 1 ELSE 0 END")
+    with pytest.raises(rulekit.RulekitError, match=r"mysql\.sql: .*run `rulekit import` first"):
+        diff(path, path)

@@ -21,7 +21,12 @@ def open_or_import(path: StrPath, plugins: Iterable[StrPath] = ()) -> Model:
     except RulekitError:
         if not (Path(path).is_file() and _is_accepted(Path(path), plugins)):
             raise
-    return import_model(path, plugins=plugins)
+    try:
+        return import_model(path, plugins=plugins)
+    except RulekitError as error:  # which may advise an option that only `import` has
+        raise RulekitError(
+            f"{path}: {error} To set an option of the import, run `rulekit import` first."
+        ) from None
 
 
 def _is_accepted(path: Path, plugins: Iterable[StrPath]) -> bool:
