@@ -6,6 +6,7 @@ import sys
 from benchmarks.measure import QUICK
 
 PARTS = [
+    "defaults",
     "fitting",
     "criteria",
     "interfaces",
