@@ -162,6 +162,8 @@ def read_values(match: Match, values: Sequence[Any]) -> tuple[pl.Series, list[in
 def series_of(values: Sequence[Any], dtype: pl.DataType) -> pl.Series:
     if dtype.is_decimal():  # Polars has no decimal NaN or infinity
         values = [value if value is not None and Decimal(value).is_finite() else None for value in values]
+    if dtype.is_integer():  # MySQL gives the widest integers as decimals
+        values = [int(value) if isinstance(value, Decimal) else value for value in values]
     return pl.Series(values=values, dtype=dtype)
 
 

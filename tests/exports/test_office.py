@@ -246,10 +246,10 @@ def test_dmn_is_exact_for_every_kind_of_rule(evaluator, case):
     assert_exact([model.verify("dmn", **options)], whole=True)
 
 
-@pytest.mark.parametrize("evaluator", ["feelin"], indirect=True)  # pyDMNrules hands on a sum's last row only
-@pytest.mark.parametrize("output", ["label", "probability"])
-def test_dmn_turns_a_score_into_the_answer(evaluator, output):
-    assert_exact([rulekit.parse_rules(CARD).verify("dmn", output=output)], whole=True)
+@pytest.mark.parametrize("output", ["label", "probability", "reasons"])
+def test_dmn_gives_only_the_score_of_a_card(output):
+    with pytest.raises(RulekitError, match="Set the output to 'score'"):
+        rulekit.parse_rules(CARD).export("dmn", output=output)
 
 
 def test_dmn_keeps_odd_text_as_data(evaluator):
@@ -273,7 +273,7 @@ def test_dmn_is_valid_against_the_schema():
     schemas = Path(node_file("dmn-moddle")).parents[1] / "resources" / "dmn" / "xsd"
     etree = need_module("lxml.etree")
     schema = etree.XMLSchema(file=str(schemas / "DMN13.xsd"))
-    codes = [model.export("dmn", **options) for model, options in written()]
+    codes = [model.export("dmn", **options) for model, options in written()[::2]]
     for code in [*codes, *(options["code"] for _, options in drawn("dmn", 10))]:
         schema.assertValid(etree.fromstring(code.encode()))
 

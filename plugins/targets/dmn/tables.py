@@ -1,20 +1,18 @@
-"""A model as DMN decisions."""
+"""A model as a DMN decision table."""
 
 import itertools
 import logging
-import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rulekit import Column, Condition, Model, RulekitError, RuleModel, Scorecard
-from rulekit.compiler import CodeOptions, Program, Test, answers, lower, renamed, render, variables
+from rulekit.compiler import CodeOptions, Test, answers, lower, renamed, render, variables
 
 from ..doubles import refuse_kinds, require_doubles
 from . import feel
 
 MAX_ROWS = 100_000  # a range that also takes null needs two rows, and such rows multiply
-SCORE = "score"
 _TYPES = {"text": "string", "boolean": "boolean", "date": "date"}
 _KEYWORDS = """
     and or not in if then else for some every satisfies return between instance of function external item
@@ -34,20 +32,10 @@ class Row(NamedTuple):
     description: str = ""
 
 
-class Decision(NamedTuple):
-    """A table or, with no `policy`, the literal `expression`."""
-
-    result: Variable
-    inputs: Sequence[Variable]
-    policy: str = ""
-    rows: Sequence[Row] = ()
-    expression: str = ""
-
-
 def input_names(model: Model, options: CodeOptions) -> dict[str, str]:
     """The name in DMN of each input, by its exported name. A plain word stays as it is."""
     columns = [renamed(model, options)[name] for name in model.inputs]
-    reserved = {*_KEYWORDS, SCORE if isinstance(model, Scorecard) else "", result_name(options)}
+    reserved = {*_KEYWORDS, result_name(options)}
     kept = {c.name for c in columns if re.fullmatch(r"[A-Za-z]\w*", c.name, re.ASCII)} - reserved
     derived = variables([column for column in columns if column.name not in kept], reserved | kept)
     return {column.name: derived.get(column.name, column.name) for column in columns}
@@ -64,19 +52,22 @@ def write(model: Model, options: CodeOptions) -> str:
             "Distil the ensemble into rules or a scorecard, or choose another target."
         )
     program = lower(model, options)
-    if options.output == "reasons":
-        raise RulekitError("The DMN export gives no reasons for a scorecard. Choose another target.")
+    if isinstance(model, Scorecard) and options.output != "score":
+        raise RulekitError(
+            "In DMN a scorecard gives its score only, since evaluators disagree on a decision that reads "
+            "a sum. Set the output to 'score', and apply the card's cutoff or scale to that."
+        )
     table = _Table(model, options)
     refuse_kinds([*table.columns.values(), program.result], "DMN", ("datetime",))
     require_doubles(program.answers, "DMN evaluators")
     result = Variable(result_name(options), _type(program.result), program.purpose)
     if isinstance(model, Scorecard):
-        decisions = _card_decisions(model, table, program, result)
+        policy, rows = "COLLECT", _card_rows(model, table)
     else:
-        decisions = [
-            Decision(result, table.inputs, "FIRST", table.limited(_list_rows(model, table, options)))
-        ]
-    text = render("dmn.jinja", model=model, inputs=table.inputs, decisions=decisions)
+        policy, rows = "FIRST", _list_rows(model, table, options)
+    text = render(
+        "dmn.jinja", model=model, inputs=table.inputs, result=result, policy=policy, rows=table.limited(rows)
+    )
     if changed := [f"{one.description!r} is {one.name}" for one in table.inputs if one.description]:
         logging.getLogger("rulekit").warning(f"In DMN, {', '.join(changed)}. Set `columns` for other names.")
     return text
@@ -128,24 +119,8 @@ def _list_rows(model: RuleModel, table: _Table, options: CodeOptions) -> Iterato
         yield from table.rows(() if rule is last else rule.conditions, outputs[rule.id], description)
 
 
-def _card_decisions(card: Scorecard, table: _Table, program: Program, result: Variable) -> list[Decision]:
+def _card_rows(card: Scorecard, table: _Table) -> Iterator[Row]:
     """The base points are a row that always matches, since evaluators differ on the sum of no rows."""
-    rules = (
-        row for rule in card.members for row in table.rows(rule.conditions, rule.points, f"Rule {rule.id}")
-    )
-    rows = table.limited(itertools.chain(table.rows((), card.base_points, "Base points"), rules))
-    score = Variable(SCORE, "number", f"the score for {card.target.name}")
-    points = Decision(score, table.inputs, "COLLECT", rows)
-    answer: Any = program.answer
-    if result.name == SCORE:
-        return [points]
-    if answer.op == "cutoff":
-        met, unmet = map(feel.literal, answer.labels)
-        rows = [Row([f"{answer.sign} {feel.literal(answer.cutoff)}"], met), Row([feel.ANY], unmet)]
-        return [points, Decision(result, [score], "FIRST", rows)]
-    expression = answer.formula.infix([SCORE], _operand, "exp({})", "min(max({}, {}), {})")
-    return [points, Decision(result, [score], expression=expression)]
-
-
-def _operand(number: float) -> str:
-    return f"({feel.literal(number)})" if math.copysign(1, number) < 0 else feel.literal(number)
+    yield from table.rows((), card.base_points, "Base points")
+    for rule in card.members:
+        yield from table.rows(rule.conditions, rule.points, f"Rule {rule.id}")
