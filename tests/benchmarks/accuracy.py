@@ -3,6 +3,7 @@
 A full run also redraws docs/accuracy.svg.
 """
 
+import functools
 import math
 import time
 from xml.sax.saxutils import escape
@@ -127,14 +128,19 @@ def seconds_to_fit(frame):
 
 
 def main():
-    learners = {RULES: rulekit.fit_rules, TREE: rulekit.fit}
+    learners = {
+        RULES: functools.partial(rulekit.fit_rules, goal="accuracy"),
+        TREE: functools.partial(rulekit.fit, goal="accuracy"),
+    }
     rows = 20_000 if QUICK else 1_000_000
     with quietly():
         found = results(["breast-cancer", "vote"] if QUICK else CLASSIFICATION_TABLES, learners)
         report(found, "accuracy")
         if not QUICK:
             (PROJECT / "docs" / "accuracy.svg").write_text(plot(summarised(found)), encoding="utf-8")
-        report(results(["cpu"] if QUICK else REGRESSION_TABLES, learners), "R²")
+        defaults = {RULES: rulekit.fit_rules, TREE: rulekit.fit}
+        report(results(found["dataset"].unique(maintain_order=True).to_list(), defaults), "default goal")
+        report(results(["cpu"] if QUICK else REGRESSION_TABLES, defaults), "R²")
         tables = {
             "adult": pl.read_parquet(SHARED / "adult.parquet").drop("fold"),
             f"{rows:,} x 20": floats(rows),
