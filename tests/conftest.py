@@ -13,5 +13,11 @@ pytest_plugins = ["support.engines"]
 
 @pytest.fixture(autouse=True)
 def plain_log_text(caplog):
-    """PySpark gives the root logger's handlers a JSON formatter, which would escape later tests' quotes."""
+    """PySpark's loggers give any handler a JSON formatter, which would escape later tests' quotes.
+
+    pytest adds its handler to each logger that does not propagate.
+    """
+    for logger in list(logging.root.manager.loggerDict.values()):
+        if type(logger).__name__ == "PySparkLogger":
+            logger.propagate = True
     caplog.handler.setFormatter(logging.Formatter("%(levelname)s %(message)s"))
